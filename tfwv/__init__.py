@@ -1,0 +1,49 @@
+"""Word embeddings for TensorFlow and Keras.
+
+Names load on first use, so that querying vectors never imports TensorFlow.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tfwv import data, layers, losses, models, optimizers, training
+    from tfwv.data import Corpus
+    from tfwv.errors import InputError
+    from tfwv.models import load_model
+    from tfwv.text import Vocabulary
+    from tfwv.vectors import WordVectors
+
+__all__ = [
+    "Corpus",
+    "InputError",
+    "Vocabulary",
+    "WordVectors",
+    "data",
+    "layers",
+    "load_model",
+    "losses",
+    "models",
+    "optimizers",
+    "training",
+]
+
+_HOMES = {
+    "Corpus": "data",
+    "InputError": "errors",
+    "Vocabulary": "text",
+    "WordVectors": "vectors",
+    "load_model": "models",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"tfwv.{_HOMES[name]}"), name)
+    if name in {*__all__, "export", "text", "vectors"}:
+        return import_module(f"tfwv.{name}")
+    raise AttributeError(f"module 'tfwv' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
