@@ -1,0 +1,83 @@
+"""From bytes to text, and from text of any length to pieces that cut no token."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import regex
+import webencodings
+
+from tfwv.errors import InputError
+from tfwv.text.tokenizer import OTHER_SPACES
+
+MAX_TOKEN_LENGTH = 1_000_000
+
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
+_FIRST_SPACE = regex.compile(f" |{OTHER_SPACES}")
+_LAST_SPACE = regex.compile(f" |{OTHER_SPACES}", regex.REVERSE)
+
+
+def find_encoding(name: str | None) -> webencodings.Encoding:
+    """The encoding of files that have no byte order mark, by any name that Python knows."""
+    try:
+        "a".encode(name or "utf-8")  # unlike `codecs.lookup`, refuses such codecs as "hex"
+    except LookupError:
+        raise InputError(f"Unknown encoding '{name}'. Examples: utf-8, utf-16le, cp1252, gb18030.") from None
+    codec = codecs.lookup(name or "utf-8")
+    return webencodings.Encoding(codec.name, codec)
+
+
+def decode(file: IO[bytes], name: str, encoding: webencodings.Encoding) -> Iterator[str]:
+    """Yields the text of a file in blocks."""
+    binary = InputError(
+        f"'{name}' is a binary file, not text. (For UTF-16 with no byte order mark: --encoding utf-16le.)"
+    )
+    try:
+        blocks, _ = webencodings.iter_decode(iter(lambda: file.read(1 << 19), b""), encoding, "strict")
+        first = next(blocks, "")
+        sample = first[:1024]
+        if sample.startswith("%PDF-") or len(_CONTROL.findall(sample)) > 4 + len(sample) // 16:
+            raise binary
+        yield first
+        yield from blocks
+    except UnicodeDecodeError as error:
+        sample_bytes = error.object[:1024]
+        if "16" not in error.encoding and (sample_bytes.count(0) > 1 or sample_bytes.startswith(b"%PDF-")):
+            raise binary from error
+        near = error.object[max(error.start - 20, 0) : error.end + 10]
+        raise InputError(
+            f"'{name}' is not {error.encoding} text, near {near!r}. "
+            "Name its encoding, as in --encoding cp1252."
+        ) from error
+    except UnicodeError as error:
+        raise InputError(f"'{name}' is not {encoding.name} text: {error}. Check --encoding.") from error
+
+
+def cut_at_spaces(blocks: Iterable[str], name: str) -> Iterator[bytes]:
+    """Yields a text as UTF-8 pieces that each end in a space or a newline; the last in a newline."""
+    rest = ""
+    for block in blocks:
+        for start in range(0, len(block), MAX_TOKEN_LENGTH):
+            part = block[start : start + MAX_TOKEN_LENGTH]
+            first = _FIRST_SPACE.search(part)
+            if len(rest) + (first.start() if first else len(part)) > MAX_TOKEN_LENGTH:
+                raise InputError(
+                    f"'{name}' has more than {MAX_TOKEN_LENGTH:,} characters without a space, the limit for "
+                    "a token. Put spaces between its words."
+                )
+            if last := first and _LAST_SPACE.search(part):
+                yield _encode(f"{rest}{part[: last.end()]} ", name)
+                rest = part[last.end() :]
+            else:
+                rest += part
+    yield _encode(rest + "\n", name)
+
+
+def _encode(text: str, name: str) -> bytes:
+    try:
+        # CRLF becomes an extra blank line, which holds no sentence.
+        return text.encode().replace(b"\r", b"\n")
+    except UnicodeEncodeError as error:
+        near = text[max(error.start - 20, 0) : error.end + 10]
+        raise InputError(f"'{name}' holds half of a surrogate pair, which is not text: {near!a}") from error
