@@ -10,6 +10,7 @@ from tfwv.errors import InputError
 
 HASH_START = 0x811C9DC5
 MAX_N = 32
+MAX_WORD_LENGTH = 1_000  # characters; a longer unseen word is given no vector
 
 
 def mix(state: Any, code_points: Any) -> Any:

@@ -1,0 +1,127 @@
+"""Analogy accuracy and word-pair correlation, by gensim's conventions so that scores compare."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from tfwv.errors import InputError
+from tfwv.vectors.evaluation_files import Analogies, WordPairs
+from tfwv.vectors.search import nearest, unit
+from tfwv.vectors.table import VectorTable
+
+ANALOGY_WORDS = 30_000
+PAIR_WORDS = 300_000
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The result of one evaluation file, or of a section of one.
+
+    Attributes:
+        name: The file's name without suffixes, or the section's.
+        metric: `"accuracy"` for analogies, `"spearman"` for word pairs.
+        score: Over the covered items; NaN if there are too few.
+        covered: How many items had all their words in the vocabulary.
+        total: How many items there are.
+        sections: The parts of an analogy file.
+    """
+
+    name: str
+    metric: str
+    score: float
+    covered: int
+    total: int
+    sections: tuple["Evaluation", ...] = ()
+
+    @property
+    def coverage(self) -> float:
+        return self.covered / self.total
+
+    def __str__(self) -> str:
+        score = "n/a" if np.isnan(self.score) else f"{self.score:.4f}"
+        coverage = f"{self.coverage:.1%} ({self.covered:,} of {self.total:,})"
+        return f"{self.name}: {self.metric} {score}, coverage {coverage}"
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "score": None if np.isnan(self.score) else self.score,
+            "coverage": self.coverage,
+            "sections": [section.as_json() for section in self.sections],
+        }
+
+
+def evaluate(table: VectorTable, items: Analogies | WordPairs, limit: int | None = None) -> Evaluation:
+    """Score `table` on its `limit` commonest words, ignoring case."""
+    if limit is not None and limit < 1:
+        raise InputError(f"limit must be at least 1. Received: {limit}")
+    if isinstance(items, Analogies):
+        return _score_analogies(table, items, limit or ANALOGY_WORDS)
+    return _score_pairs(table, items, limit or PAIR_WORDS)
+
+
+def _case_variants(table: VectorTable, words: set[str], limit: int) -> dict[str, list[int]]:
+    """For each of `words` that has any, the rows that differ from it only by case, commonest first."""
+    wanted = {word.upper() for word in words} | {table.spell(word).upper() for word in words}
+    rows: dict[str, list[int]] = {}
+    for row, key in enumerate(map(str.upper, table.words[:limit])):
+        if key in wanted:
+            rows.setdefault(key, []).append(row)
+    found = {word: rows.get(word.upper()) or rows.get(table.spell(word).upper()) for word in words}
+    return {word: variants for word, variants in found.items() if variants}
+
+
+def _score_analogies(table: VectorTable, analogies: Analogies, limit: int) -> Evaluation:
+    words = {word for questions in analogies.sections.values() for question in questions for word in question}
+    rows = _case_variants(table, words, limit)
+    covered = {
+        name: [
+            [rows[word] for word in question] for question in questions if all(w in rows for w in question)
+        ]
+        for name, questions in analogies.sections.items()
+    }
+    correct = _answered_correctly(table, [q for questions in covered.values() for q in questions], limit)
+    parts = np.split(correct, np.cumsum([len(questions) for questions in covered.values()])[:-1])
+    sections = tuple(
+        Evaluation(name, "accuracy", _mean(part), len(part), len(questions))
+        for (name, questions), part in zip(analogies.sections.items(), parts, strict=True)
+    )
+    total = sum(section.total for section in sections)
+    return Evaluation(analogies.name, "accuracy", _mean(correct), len(correct), total, sections)
+
+
+def _answered_correctly(table: VectorTable, questions: list[list[list[int]]], limit: int) -> np.ndarray:
+    if not questions:
+        return np.zeros(0, bool)
+    candidates = np.asarray(table.vectors[:limit])
+    a, b, c = (unit(candidates[[question[i][0] for question in questions]]) for i in range(3))
+    given = [question[0] + question[1] + question[2] for question in questions]
+    answers, scores = nearest(candidates, table.scale[:limit], b - a + c, 1, given)
+    correct = [
+        answer in question[3] for answer, question in zip(answers[:, 0].tolist(), questions, strict=True)
+    ]
+    return np.array(correct) & np.isfinite(scores[:, 0])
+
+
+def _mean(correct: np.ndarray) -> float:
+    return float(correct.mean()) if len(correct) else float("nan")
+
+
+def _score_pairs(table: VectorTable, pairs: WordPairs, limit: int) -> Evaluation:
+    rows = _case_variants(table, {word for pair in pairs.pairs for word in pair}, limit)
+    covered = [i for i, pair in enumerate(pairs.pairs) if all(word in rows for word in pair)]
+    first, second = (unit(table.vectors[[rows[pairs.pairs[i][j]][0] for i in covered]]) for j in range(2))
+    score = _spearman(np.array(pairs.ratings)[covered], np.einsum("ij,ij->i", first, second))
+    return Evaluation(pairs.name, "spearman", score, len(covered), len(pairs.pairs))
+
+
+def _spearman(ratings: np.ndarray, cosines: np.ndarray) -> float:
+    """Written out because importing scipy.stats takes longer than a whole evaluation."""
+    if len(ratings) < 2 or np.ptp(ratings) == 0 or np.ptp(cosines) == 0:
+        return float("nan")
+    return float(np.corrcoef(_ranks(ratings), _ranks(cosines))[0, 1])
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(sizes) - (sizes - 1) / 2)[group]

@@ -1,0 +1,126 @@
+"""Similarities, neighbors and analogies."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from tfwv.errors import InputError
+from tfwv.vectors.search import best, nearest, unit
+from tfwv.vectors.table import Key, VectorTable
+
+MAX_RESULTS = 50_000_000  # queries × top in one call
+
+Term = Key | np.ndarray
+Terms = Term | Iterable[Term]
+Neighbors = list[tuple[str, float]]
+
+
+def _is_vector(term: object) -> bool:
+    return isinstance(term, np.ndarray) and term.dtype.kind == "f" and term.ndim == 1
+
+
+def _listed(terms: Terms) -> list:
+    if isinstance(terms, str | bytes) or not isinstance(terms, Iterable):
+        return [terms]
+    items = list(terms)
+    return [np.array(items)] if items and isinstance(items[0], float | np.floating) else items
+
+
+def _check_top(top: int, queries: int, words: int) -> None:
+    if top < 1:
+        raise InputError(f"top must be at least 1. Received: {top}")
+    if queries * min(top, words) > MAX_RESULTS:
+        raise InputError(f"A call returns at most {MAX_RESULTS:,} neighbors. Received: {queries:,} × {top:,}")
+
+
+class VectorQueries(VectorTable):
+    """The query half of `WordVectors`. Wherever a word is asked for, a vector of floats will do."""
+
+    def similarity(self, first: Term, second: Term) -> float:
+        """The cosine of two words."""
+        a, b = self._directions([first, second])
+        return float(a @ b)
+
+    def most_similar(
+        self, positive: Terms = (), *, negative: Terms = (), top: int = 10, among: Iterable[Key] | None = None
+    ) -> Neighbors:
+        """The `top` (word, cosine) pairs nearest to the `positive` unit vectors minus the `negative` ones.
+
+        The words of the query are left out. `among` limits the answer to the given candidates.
+        """
+        plus, minus = _listed(positive), _listed(negative)
+        if not plus and not minus:
+            raise InputError("most_similar needs at least one positive or negative word.")
+        query = self._directions(plus).sum(axis=0) - self._directions(minus).sum(axis=0)
+        return self._search(query[None], [self._rows_among(plus + minus)], top, among)[0]
+
+    def most_similar_batch(
+        self, queries: Iterable[Term], *, top: int = 10, among: Iterable[Key] | None = None
+    ) -> list[Neighbors]:
+        """`most_similar` for each word or vector of `queries`, in one pass over the table."""
+        terms = _listed(queries)
+        return self._search(self._directions(terms), [self._rows_among([t]) for t in terms], top, among)
+
+    def analogy(self, a: Term, b: Term, c: Term, *, top: int = 10, method: str = "add") -> Neighbors:
+        """Complete "a is to b as c is to ...", by 3CosAdd (`"add"`) or 3CosMul (`"mul"`).
+
+        Both are defined in Levy and Goldberg 2014.
+        """
+        if method == "add":
+            return self.most_similar([b, c], negative=[a], top=top)
+        if method != "mul":
+            raise InputError(f"method must be 'add' (3CosAdd) or 'mul' (3CosMul). Received: {method!r}")
+        _check_top(top, 1, len(self))
+        to_a, to_b, to_c = (1 + self._directions([a, b, c]) @ np.asarray(self.vectors).T * self.scale) / 2
+        scores = to_b * to_c / (to_a + 1e-6)
+        scores[self._rows_among([a, b, c])] = -np.inf
+        rows = best(scores[None], top)
+        return self._named(rows, scores[rows])[0]
+
+    def odd_one_out(self, words: Iterable[Key]) -> Key:
+        """The word furthest from the mean direction of them all."""
+        listed = _listed(words)
+        if len(listed) < 3:
+            raise InputError(f"An odd one out needs at least 3 words. Received: {len(listed)}")
+        directions = self._directions(listed)
+        return listed[np.argmin(directions @ directions.mean(axis=0))]
+
+    def _directions(self, terms: Sequence[Term]) -> np.ndarray:
+        vectors = np.empty((len(terms), self.dim), np.float32)
+        for vector, term in zip(vectors, terms, strict=True):
+            found = np.asarray(term) if _is_vector(term) else self[term]
+            if found.shape != (self.dim,):
+                raise InputError(f"A query vector must have shape [{self.dim}]. Received: {[*found.shape]}")
+            vector[:] = found
+        if not np.isfinite(vectors).all():
+            raise InputError("A query vector must be finite. Received: NaN or infinity")
+        return unit(vectors)
+
+    def _rows_among(self, terms: Sequence) -> list[int]:
+        rows = (self.find(term) for term in terms if not _is_vector(term))
+        return [row for row in rows if row is not None]
+
+    def _search(
+        self, queries: np.ndarray, excluded: list[list[int]], top: int, among: Iterable[Key] | None
+    ) -> list[Neighbors]:
+        _check_top(top, len(queries), len(self))
+        if not queries.any(axis=1).all():
+            raise InputError("The query is a zero vector, which has no neighbors.")
+        table = np.asarray(self.vectors)
+        if not len(queries):
+            return []
+        if among is None:
+            return self._named(*nearest(table, self.scale, queries, top, excluded))
+        places = {row: place for place, row in enumerate(dict.fromkeys(map(self.row, _listed(among))))}
+        if not places:
+            raise InputError("among needs at least one candidate.")
+        candidates = np.array(list(places))
+        excluded = [[places[row] for row in rows if row in places] for rows in excluded]
+        found, scores = nearest(table[candidates], self.scale[candidates], queries, top, excluded)
+        return self._named(candidates[found], scores)
+
+    def _named(self, rows: np.ndarray, scores: np.ndarray) -> list[Neighbors]:
+        return [
+            [(self.words[row], score) for row, score in zip(*answer, strict=True) if score > -np.inf]
+            for answer in zip(rows.tolist(), scores.tolist(), strict=True)
+        ]
