@@ -209,7 +209,6 @@ class WordVectors(VectorQueries):
             trainable=trainable,
             **kwargs,
         )
-        layer.build((None,))
         layer.embeddings.assign(self.by_id(self.vectors))
         if self.subword_vectors is not None:
             layer.subword_embeddings.assign(np.asarray(self.subword_vectors))

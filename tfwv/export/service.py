@@ -1,0 +1,153 @@
+"""The graph behind a SavedModel's signatures."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import tensorflow as tf
+
+from tfwv.layers.word_lookup import WordLookup, mean_rows, subword_ids
+from tfwv.text import RESERVED, START, UNKNOWN, Tokenizer, Vocabulary
+from tfwv.vectors import WordVectors
+
+TOP = 10
+MAX_RESULTS = 10_000_000  # words × k in one request
+_SCORES_A_STEP = 2**26
+
+Outputs = dict[str, tf.Tensor]
+
+
+class LanguageModel(Protocol):
+    """What `next_words` needs of a model."""
+
+    @property
+    def history(self) -> int:
+        """How many words it reads."""
+
+    @property
+    def weights(self) -> Sequence[Any]:
+        """The Keras or TensorFlow variables that `top_k` uses."""
+
+    def top_k(self, history_ids: tf.Tensor, k: int) -> tuple[tf.Tensor, tf.Tensor]:
+        """The log probabilities and ids, each [batch, k], of what follows int32 ids [batch, history]."""
+
+
+class Service(tf.Module):
+    """Holds the tables as variables, which unlike constants do not count toward a graph's 2 GB limit."""
+
+    def __init__(self, vectors: WordVectors, tokens_only: bool, language_model: LanguageModel | None) -> None:
+        super().__init__()
+        vocabulary = vectors.vocabulary
+        if tokens_only:
+            vocabulary = Vocabulary(
+                vocabulary.words, vocabulary.counts, Tokenizer("given"), vocabulary.phrases
+            )
+        self._lookup = WordLookup(vocabulary, vectors.lower_case_fallback and not tokens_only)
+        self._size = len(vectors)
+        self._words = tf.Variable(tf.constant(vocabulary.words), trainable=False)
+        self._scale = tf.Variable(vectors.scale, trainable=False)
+        self._table = tf.Variable(np.asarray(vectors.vectors), trainable=False)
+        self._subwords = vectors.subwords
+        if vectors.subword_vectors is not None:
+            self._subword_table = tf.Variable(np.asarray(vectors.subword_vectors), trainable=False)
+        self._predict: Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]] | None = None
+        if language_model is not None:
+            # A closure, because as an attribute the whole model would be saved, optimizer and all.
+            self._predict = lambda ids: language_model.top_k(ids, min(TOP, len(vectors)))
+            self._history = language_model.history
+            self._weights = [w if isinstance(w, tf.Variable) else w.value for w in language_model.weights]
+
+    def traced_signatures(self) -> dict[str, Any]:
+        words, texts = tf.TensorSpec([None], tf.string, "words"), tf.TensorSpec([None], tf.string, "texts")
+        signatures: dict[str, tuple[Callable[..., Outputs], list[tf.TensorSpec]]] = {
+            "serving_default": (self.embed_words, [words]),
+            "similar": (self.similar, [words]),
+            "similar_k": (self.similar_k, [words, tf.TensorSpec([], tf.int32, "k")]),
+            "embed_text": (self.embed_text, [texts]),
+        }
+        if self._predict is not None:
+            signatures["next_words"] = (self.next_words, [texts])
+        return {
+            name: tf.function(method, autograph=False).get_concrete_function(*inputs)
+            for name, (method, inputs) in signatures.items()
+        }
+
+    def embed_words(self, words: tf.Tensor) -> Outputs:
+        ids = self._lookup.word_ids(words)
+        return {"vectors": self._vectors(words, ids), "known": ids != UNKNOWN}
+
+    def embed_text(self, texts: tf.Tensor) -> Outputs:
+        ids = self._lookup.token_ids(self._lookup.tokens(texts))
+        rows = tf.ragged.boolean_mask(ids, ids.with_values(ids.values != UNKNOWN))
+        vectors = mean_rows(self._whole_table(), rows.with_values(rows.values - RESERVED))
+        return {
+            "vectors": tf.ensure_shape(vectors, [None, self._table.shape[1]]),
+            "known": rows.row_lengths() > 0,
+        }
+
+    def similar(self, words: tf.Tensor) -> Outputs:
+        outputs = self.similar_k(words, tf.constant(TOP))
+        return outputs | {name: tf.ensure_shape(outputs[name], [None, TOP]) for name in ("words", "scores")}
+
+    def similar_k(self, words: tf.Tensor, k: tf.Tensor) -> Outputs:
+        allowed = (k >= 1) & (k <= MAX_RESULTS // tf.maximum(tf.size(words), 1))
+        rule = f"k must be at least 1, and words times k at most {MAX_RESULTS:,}. Received k:"
+        with tf.control_dependencies([tf.debugging.Assert(allowed, [rule, k])]):
+            words, k = tf.identity(words), tf.identity(k)
+        ids = self._lookup.word_ids(words)
+        vectors = self._vectors(words, ids)
+        queries = tf.math.divide_no_nan(vectors, tf.norm(vectors, axis=1, keepdims=True))
+        scores, rows = self._nearest(queries, tf.minimum(k + 1, self._size))
+
+        # Drop the word itself, and fill with empty strings where there are fewer than k neighbors.
+        wanted = (rows + RESERVED != ids[:, None]) & tf.reduce_any(queries != 0, axis=1, keepdims=True)
+        filler = [[0, 0], [0, k + 1 - tf.shape(rows)[1]]]
+        scores, order = tf.math.top_k(
+            tf.pad(tf.where(wanted, scores, -np.inf), filler, constant_values=-np.inf), k
+        )
+        neighbors = tf.gather(self._words, tf.gather(tf.pad(rows, filler), order, batch_dims=1) + RESERVED)
+        found = scores > -np.inf
+        return {
+            "words": tf.where(found, neighbors, ""),
+            "scores": tf.where(found, scores, 0.0),
+            "known": ids != UNKNOWN,
+        }
+
+    def next_words(self, texts: tf.Tensor) -> Outputs:
+        assert self._predict is not None
+        ids = self._lookup.token_ids(self._lookup.tokens(texts))
+        places = ids.row_limits()[:, None] + tf.range(-self._history, 0, dtype=tf.int64)
+        places = tf.where(places >= ids.row_starts()[:, None], places + 1, 0)
+        history = tf.gather(tf.concat([[START], ids.values], axis=0), places)
+        log_probabilities, following = self._predict(tf.ensure_shape(history, [None, self._history]))
+        return {"words": tf.gather(self._words, following), "probabilities": tf.exp(log_probabilities)}
+
+    def _whole_table(self) -> tf.Tensor:
+        """Gathering from the variable itself would make every later read of it copy the table."""
+        return tf.convert_to_tensor(self._table)
+
+    def _vectors(self, words: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        known = ids != UNKNOWN
+        unseen = 0.0
+        if self._subwords is not None:
+            buckets = subword_ids(tf.where(known, "", self._lookup.spell(words)), self._subwords)
+            unseen = mean_rows(self._subword_table, buckets)
+        vectors = tf.where(
+            known[:, None], tf.gather(self._whole_table(), tf.maximum(ids - RESERVED, 0)), unseen
+        )
+        return tf.ensure_shape(vectors, [None, self._table.shape[1]])
+
+    def _nearest(self, queries: tf.Tensor, k: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The best cosines and rows, a few queries at a time so that a large request fits in memory."""
+        table, scale = self._whole_table(), tf.convert_to_tensor(self._scale)
+        step = max(_SCORES_A_STEP // self._size, 1)
+        steps = tf.maximum((tf.shape(queries)[0] + step - 1) // step, 1)
+
+        def search(i: tf.Tensor, scores: tf.TensorArray, rows: tf.TensorArray) -> tuple:
+            cosines = tf.matmul(queries[i * step : (i + 1) * step], table, transpose_b=True) * scale
+            best = tf.math.top_k(cosines, k)
+            return i + 1, scores.write(i, best.values), rows.write(i, best.indices)
+
+        empty = [tf.TensorArray(dtype, steps, infer_shape=False) for dtype in (tf.float32, tf.int32)]
+        _, scores, rows = tf.while_loop(lambda i, *_: i < steps, search, (0, *empty), parallel_iterations=1)
+        return tf.ensure_shape(scores.concat(), [None, None]), tf.ensure_shape(rows.concat(), [None, None])

@@ -1,0 +1,71 @@
+"""Raw strings to a vector for each token, unseen words included."""
+
+from typing import Any, Self
+
+import keras
+import tensorflow as tf
+
+from tfwv.layers.text_to_ids import TextToIds
+from tfwv.layers.word_lookup import mean_rows, subword_ids
+from tfwv.text import PADDING, UNKNOWN, Vocabulary
+from tfwv.text.subwords import Subwords
+
+
+@keras.saving.register_keras_serializable(package="tfwv")
+class TextToVectors(TextToIds):
+    """`TextToIds` and an embedding in one layer, which can therefore see how an unknown word is spelled.
+
+    Takes strings of shape `[batch]` or `[batch, 1]` and returns `[batch, length, dim]`, with the padding
+    masked. `WordVectors.as_text_embedding` makes one and fills its tables, which otherwise start at zero.
+
+    Args:
+        vocabulary: The words, and how text becomes them.
+        dim: The size of a vector.
+        subwords: If given, an unknown word's vector is the mean of its n-grams' rows.
+        **kwargs: As for `TextToIds`.
+    """
+
+    def __init__(
+        self, vocabulary: Vocabulary, dim: int, subwords: Subwords | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(vocabulary, **kwargs)
+        self.dim = dim
+        self.subwords = subwords
+        self.embeddings = self._add_table("embeddings", len(vocabulary))
+        if subwords is not None:
+            self.subword_embeddings = self._add_table("subword_embeddings", subwords.buckets)
+        self.built = True
+
+    def _add_table(self, name: str, rows: int) -> keras.Variable:
+        return self.add_weight(shape=(rows, self.dim), initializer="zeros", autocast=False, name=name)
+
+    def call(self, texts: Any) -> tf.Tensor:
+        tokens = self.tokens(texts)
+        ids = self.lookup.token_ids(tokens).values
+        vectors = tf.gather(self.embeddings.value, ids)
+        if self.subwords is not None:
+            buckets = subword_ids(tf.where(ids == UNKNOWN, tokens.values, ""), self.subwords)
+            vectors += mean_rows(self.subword_embeddings.value, buckets)
+        return self.padded(tokens.with_values(tf.cast(vectors, self.compute_dtype)))
+
+    def compute_mask(self, texts: Any, mask: Any = None) -> Any:
+        if isinstance(texts, keras.KerasTensor):
+            return keras.KerasTensor(super().compute_output_shape(texts.shape), "bool")
+        return super().call(texts) != PADDING
+
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return (*super().compute_output_shape(input_shape), self.dim)
+
+    def compute_output_spec(self, texts: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor(self.compute_output_shape(texts.shape), self.compute_dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "dim": self.dim,
+            "subwords": self.subwords and self.subwords.get_config(),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        subwords = config["subwords"] and Subwords.from_config(config["subwords"])
+        return super().from_config(config | {"subwords": subwords})
