@@ -140,7 +140,7 @@ class CorpusBuilder:
         kept = np.count_nonzero(seen) if self.drop_unseen else len(old) - RESERVED
         room = None if self.max_vocab is None else max(self.max_vocab - int(kept), 0)
         added = list(islice((word for word in counts if word not in old), room))
-        new = Vocabulary([*old.words, *added], [*seen.tolist(), *map(counts.get, added)])
+        new = Vocabulary([*old.words, *added], [*seen.tolist(), *(counts[word] for word in added)])
         return old.merged(new, self.drop_unseen)
 
     def _check(self, vocabulary: Vocabulary, counts: NDArray[np.int64], name: str) -> None:
@@ -159,8 +159,8 @@ class CorpusBuilder:
             share = known / (known + int(counts[UNKNOWN]))
             rare = (
                 f"Only {share:.0%} of the words in {name} ({tokens:,} tokens) are seen {self.min_count} "
-                "times or more. Lower --min-count or add text; text with no spaces between its words, such as "
-                "Chinese, must be segmented first."
+                "times or more. Lower --min-count or add text; text with no spaces between its words, "
+                "such as Chinese, must be segmented first."
             )
             if share < 0.1:
                 raise InputError(rare)

@@ -48,7 +48,7 @@ def find_sources(paths: Iterable[StrPath], exclude: Iterable[StrPath] = ()) -> l
     """Lists every file, in a fixed order, so that a wrong path is reported before any is read."""
     excluded = tuple(os.path.realpath(Path(folder).expanduser()) + os.sep for folder in exclude)
     sources = []
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(path) for path in paths):
         if path == "-":
             found = [Source("standard input", "", lambda: nullcontext(sys.stdin.buffer))]
         elif path.lower().startswith(("http://", "https://")):
@@ -139,13 +139,14 @@ def _open_http(url: str) -> Iterator[IO[bytes]]:
 @contextmanager
 def explained(name: str, *others: type[Exception]) -> Iterator[None]:
     """Turns a failure to read into a message that names the file."""
+    failures: tuple[type[Exception], ...] = (OSError, *others)
     try:
         yield
     except InputError:
         raise
     except _DAMAGE as error:
         raise InputError(f"'{name}' is truncated or damaged: {error}") from error
-    except (OSError, *others) as error:
+    except failures as error:
         raise InputError(f"Cannot read '{name}': {getattr(error, 'strerror', None) or error}") from error
 
 
