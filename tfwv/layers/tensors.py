@@ -1,0 +1,30 @@
+"""Making and reading weights in ways that stay sparse and static under XLA."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+
+def shape_of(tensor: tf.Tensor) -> list[Any]:
+    """The shape, with a Python number wherever the size is known."""
+    dynamic = tf.shape(tensor)
+    return [dynamic[axis] if size is None else size for axis, size in enumerate(tensor.shape)]
+
+
+def array_weight(layer: keras.Layer, name: str, value: np.ndarray, trainable: bool = False) -> keras.Variable:
+    """A weight that starts as `value`. Lookup tables are weights too, or XLA would compile them in."""
+    dtype = "int32" if value.dtype.kind == "i" else layer.variable_dtype
+    return layer.add_weight(
+        value.shape, lambda *_, **__: value.astype(dtype), dtype, trainable=trainable, autocast=False, name=name
+    )
+
+
+def gather_rows(table: keras.Variable, ids: tf.Tensor, frozen: int = 0) -> tf.Tensor:
+    """Reads only the rows named, with a sparse gradient that is 0 for the first `frozen` rows."""
+    rows = tf.gather(table.value, ids)
+    if not frozen:
+        return rows
+    is_frozen = (ids < frozen)[(..., *[None] * (len(table.shape) - 1))]
+    return tf.where(is_frozen, tf.stop_gradient(rows), rows)

@@ -1,0 +1,62 @@
+"""Which words of a block are the context of which center."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import tensorflow as tf
+
+from tfwv.layers.tensors import shape_of
+from tfwv.text import PADDING
+
+CONTEXTS = ("both", "left", "last", "nearby")
+
+
+@dataclass
+class Window:
+    """A batch of `tfwv.data.windows`, seen through a choice of context.
+
+    Args:
+        context: "both": the words on each side. "left": the words before. "last": the one word before.
+            "nearby": like "both", but the encoder takes one of them at a time.
+        limit: Narrows the window that the batch was cut for.
+    """
+
+    centers: tf.Tensor
+    ids: tf.Tensor
+    sentences: tf.Tensor
+    context: str = "both"
+    limit: int | None = None
+
+    @property
+    def margin(self) -> int:
+        return (self.ids.shape[1] - self.centers.shape[1]) // 2
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """Where the context words are, relative to their center."""
+        before = np.arange(-1 if self.context == "last" else -(self.limit or self.margin), 0)
+        return before if self.context in ("left", "last") else np.concatenate([before, -before[::-1]])
+
+    @property
+    def nearness(self) -> np.ndarray:
+        """For each offset, the chance that word2vec's window, of a random width, reaches it."""
+        distances = np.abs(self.offsets)
+        return 1 - (distances - 1) / distances.max()
+
+    def at(self, values: tf.Tensor, offset: int) -> tf.Tensor:
+        """For each center, the one of `values` [blocks, span, ...] that is `offset` places away."""
+        return values[:, self.margin + offset :][:, : self.centers.shape[1]]
+
+    def present(self) -> tf.Tensor:
+        """[blocks, offsets, centers]: whether a word of the center's sentence is there."""
+        others = tf.stack([self.at(self.sentences, offset) for offset in self.offsets], 1)
+        return (others == self.at(self.sentences, 0)[:, None]) & (self.centers != PADDING)[:, None]
+
+    def pair_weights(self, dtype: str) -> tf.Tensor:
+        """[blocks, span, centers]: how often word2vec would pair each word with each center, on average."""
+        (_, span), (_, centers) = shape_of(self.ids), shape_of(self.centers)
+        band = np.zeros((span, centers), dtype)
+        band[np.arange(centers) + self.margin + self.offsets[:, None], np.arange(centers)] = self.nearness[:, None]
+        sentence = tf.where(self.centers != PADDING, self.at(self.sentences, 0), -1)
+        return tf.cast(self.sentences[:, :, None] == sentence[:, None], dtype) * band

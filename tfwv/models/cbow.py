@@ -1,0 +1,62 @@
+"""The continuous bag of words (Mikolov et al. 2013): the words around a word predict it."""
+
+from typing import Any, ClassVar
+
+import keras
+import tensorflow as tf
+
+from tfwv.checks import check_choice
+from tfwv.layers.context_bag import ContextBag
+from tfwv.layers.window import Window
+from tfwv.models.recipe import Recipe
+from tfwv.models.window_model import Block, WindowModel
+from tfwv.text import Vocabulary
+
+
+@keras.saving.register_keras_serializable(package="tfwv")
+class CBOW(WindowModel):
+    """Trains on `tfwv.data.windows(corpus)`.
+
+    word2vec draws a width for each window. Here each word is instead weighted by its chance of being within
+    that width, which favors near words as much but is not the same loss.
+
+    Args:
+        combine: "mean" or "sum" of the context's vectors.
+        position_dims: How many dimensions have a learned weight for each offset. See `WindowModel` for the rest.
+    """
+
+    RECIPES: ClassVar = {
+        "negative": Recipe(0.4, 0.1, subsample=1e-4, negatives=15, output_share=1.0, centered=True),
+        "nce": Recipe(0.4, 0.1, subsample=1e-4, negatives=15, use_bias=True, output_share=1.0, centered=True),
+        "sampled-softmax": Recipe(0.4, 0.1, subsample=1e-4, use_bias=True, output_share=1.0, centered=True),
+        "hierarchical": Recipe(0.4, 0.1, subsample=1e-4, num_sampled=3, centered=True),
+        "softmax": Recipe(0.4, 0.1, subsample=1e-4, use_bias=True, centered=True, steps_per_execution=4),
+    }
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        dim: int = 100,
+        objective: str = "negative",
+        *,
+        combine: str = "mean",
+        position_dims: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(vocabulary, dim, objective, **kwargs)
+        self.combine = check_choice("combine", combine, ("mean", "sum"))
+        self.bag = ContextBag(position_dims, dtype=self.dtype_policy, name="bag")
+        self.bag.build((None, None, dim))
+
+    def encode(self, window: Window, training: bool) -> Block:
+        weights = self.context_weights(window, window.nearness, training)
+        total = tf.reduce_sum(weights, 1, keepdims=True)
+        if self.combine == "mean":
+            weights /= tf.maximum(total, 1e-6)
+        vectors = self.embedding(window.ids, training=training)
+        hidden = self.bag(vectors, weights, offsets=tuple(window.offsets.tolist()))
+        targets = self.objective.guard.checked(window.centers)[:, None]
+        return hidden, targets, tf.cast(total > 0, self.variable_dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"combine": self.combine, "position_dims": self.bag.position_dims}

@@ -1,0 +1,25 @@
+"""Refusing tables that cannot fit, before the system kills the process for them."""
+
+from pathlib import Path
+
+import psutil
+
+from tfwv.errors import InputError
+
+COPIES = 2.5  # the weights, the copy that is saved or returned, and working room
+
+
+def table_bytes(rows: int, dim: int) -> int:
+    return 4 * rows * (dim + 1)  # with an accumulator a row
+
+
+def check_memory(rows: int, dim: int) -> None:
+    needed, limit = COPIES * table_bytes(rows, dim), psutil.virtual_memory().total
+    container = Path("/sys/fs/cgroup/memory.max")
+    if container.exists() and (text := container.read_text().strip()).isdigit():
+        limit = min(limit, int(text))
+    if needed > limit:
+        raise InputError(
+            f"{rows:,} vectors of {dim:,} dimensions need about {needed / 1e9:,.1f} GB of memory, and this "
+            f"machine has {limit / 1e9:,.1f} GB. Lower --dim or --max-vocab, or raise --min-count."
+        )

@@ -1,0 +1,51 @@
+"""Skip-gram (Mikolov et al. 2013): a word predicts each word near it."""
+
+from typing import Any, ClassVar
+
+import keras
+import tensorflow as tf
+
+from tfwv.errors import InputError
+from tfwv.layers.tensors import shape_of
+from tfwv.layers.window import Window
+from tfwv.models.recipe import Recipe
+from tfwv.models.window_model import Block, WindowModel
+from tfwv.text import PADDING
+
+PAIRS_A_BLOCK = 64
+
+
+@keras.saving.register_keras_serializable(package="tfwv")
+class SkipGram(WindowModel):
+    """Trains on `tfwv.data.windows(corpus)`, or on `pairs(corpus).batch(n)`. See `WindowModel`."""
+
+    RECIPES: ClassVar = {
+        "negative": Recipe(0.4, 5.0),
+        "nce": Recipe(0.4, 5.0, use_bias=True),
+        "sampled-softmax": Recipe(0.4, 5.0, use_bias=True),
+        "hierarchical": Recipe(0.4, 5.0, num_sampled=3),
+        "softmax": Recipe(0.4, 5.0, use_bias=True, steps_per_execution=4),
+    }
+
+    def encode(self, window: Window, training: bool) -> Block:
+        targets = self.objective.guard.checked(window.ids)[:, :, None]
+        weights = window.pair_weights(self.variable_dtype)
+        return self.embedding(window.centers, training=training), targets, weights
+
+    def block(self, batch: Any, training: bool) -> Block:
+        if isinstance(batch, dict):
+            return super().block(batch, training)
+        padding = [[0, -shape_of(batch[0])[0] % PAIRS_A_BLOCK]]
+        centers, contexts = (tf.reshape(tf.pad(ids, padding), [-1, PAIRS_A_BLOCK]) for ids in batch[:2])
+        weights = tf.cast(centers != PADDING, self.variable_dtype)
+        targets = self.objective.guard.checked(contexts)
+        return self.embedding(centers, training=training), targets[:, None], weights[:, None]
+
+    def check_elements(self, spec: Any) -> None:
+        if isinstance(spec, dict):
+            super().check_elements(spec)
+        elif not isinstance(spec, tuple) or [getattr(s, "shape", ()) and len(s.shape) for s in spec] != [1, 1]:
+            raise InputError(
+                "SkipGram trains on tfwv.data.windows(corpus) or tfwv.data.pairs(corpus).batch(n). "
+                f"Received elements like: {spec}"
+            )

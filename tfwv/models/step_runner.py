@@ -1,0 +1,71 @@
+"""Running many steps in one call, on one device or several."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from tfwv.layers.random_stream import own_share
+
+Logs = dict[str, tf.Tensor]
+Step = Callable[[Any], Logs]
+
+
+class StepRunner:
+    """Runs `step` on each batch of a stack, and returns the sums of its logs.
+
+    Stock `fit` returns to TensorFlow's executor between steps, which costs a tenth of a step this short,
+    and does not run under several strategies.
+
+    Args:
+        step: Takes one replica's batch and returns scalars that can be added up.
+        height: The most batches in a stack. Lower stacks are padded, so that one program serves all.
+        communicates: Whether replicas exchange data within a step. If not, each one's whole loop is compiled.
+    """
+
+    def __init__(
+        self,
+        step: Step,
+        names: list[str],
+        strategy: tf.distribute.Strategy,
+        height: int,
+        *,
+        jit_compile: bool,
+        eager: bool,
+        communicates: bool,
+    ) -> None:
+        self.step, self.names, self.strategy, self.height = step, names, strategy, height
+        self.replicas = strategy.num_replicas_in_sync
+        self.communicates = communicates and self.replicas > 1
+        self._compiled_loop = tf.function(self._loop, jit_compile=True) if jit_compile else self._loop
+        self._run = self._distribute if eager else tf.function(self._distribute, autograph=False)
+
+    def __call__(self, stack: Any) -> dict[str, float]:
+        count, rows = tf.nest.flatten(stack)[0].shape[:2]
+        extra = [[0, self.height - count], [0, -rows % self.replicas]]
+        if extra[0][1] or extra[1][1]:
+            stack = tf.nest.map_structure(lambda x: tf.pad(x, extra + [[0, 0]] * (x.shape.rank - 2)), stack)
+        return dict(zip(self.names, self._run(stack, tf.constant(count)).numpy().tolist(), strict=True))
+
+    def _distribute(self, stack: Any, count: tf.Tensor) -> tf.Tensor:
+        def on_replicas(function: Callable, *args: Any) -> tf.Tensor:
+            if self.replicas == 1 and not tf.distribute.has_strategy():
+                return function(*args)
+            return self.strategy.reduce("SUM", self.strategy.run(function, args), axis=None)
+
+        if self.communicates:
+            return self._repeat(lambda i: on_replicas(self._one, stack, i), count)
+        return on_replicas(lambda *args: self._compiled_loop(*args), stack, count)
+
+    def _loop(self, stack: Any, count: tf.Tensor) -> tf.Tensor:
+        return self._repeat(lambda i: self._one(stack, i), count)
+
+    def _one(self, stack: Any, index: tf.Tensor) -> tf.Tensor:
+        logs = self.step(tf.nest.map_structure(lambda batches: own_share(batches[index]), stack))
+        return tf.stack([tf.cast(logs[name], tf.float32) for name in self.names])
+
+    def _repeat(self, body: Callable[[tf.Tensor], tf.Tensor], count: tf.Tensor) -> tf.Tensor:
+        start = tf.constant(0), tf.zeros(len(self.names))
+        return tf.while_loop(
+            lambda i, _: i < count, lambda i, sums: (i + 1, sums + body(i)), start, parallel_iterations=1
+        )[1]

@@ -1,0 +1,139 @@
+"""A context encoder with any objective, trained on windows."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import tensorflow as tf
+
+from tfwv import layers
+from tfwv.checks import check_choice
+from tfwv.data.feed import Feed
+from tfwv.data.windows import WindowFeed
+from tfwv.errors import InputError
+from tfwv.layers.random_stream import RandomStream
+from tfwv.layers.tensors import shape_of
+from tfwv.layers.window import CONTEXTS, Window
+from tfwv.models.embedding_model import EmbeddingModel
+from tfwv.models.recipe import Recipe
+from tfwv.models.step_runner import Logs
+from tfwv.text import UNKNOWN, Vocabulary
+
+Block = tuple[tf.Tensor, tf.Tensor, tf.Tensor]  # the hidden vectors, targets and weights of `block_loss`
+
+
+class WindowModel(EmbeddingModel):
+    """Subclasses give the encoder, `encode`; the objective is chosen by name.
+
+    Args:
+        objective: "negative", "nce", "sampled-softmax", "hierarchical" or "softmax".
+        context: "both", "left", "last" or "nearby". See `Window`.
+        noise_exponent: Noise words are drawn in proportion to their count to this power.
+        tree: For hierarchical softmax, "huffman" or "balanced". See `EmbeddingModel` for the rest.
+    """
+
+    RECIPES: ClassVar[Mapping[str, Recipe]]
+    keeps_unknown = False
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        dim: int = 100,
+        objective: str = "negative",
+        *,
+        context: str = "both",
+        noise_exponent: float = 0.75,
+        tree: str = "huffman",
+        hidden_dim: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        recipe = self.RECIPES[check_choice("objective", objective, self.RECIPES)]
+        super().__init__(vocabulary, dim, recipe, **kwargs)
+        self.objective_name, self.noise_exponent, self.tree = objective, noise_exponent, tree
+        self.context = check_choice("context", context, CONTEXTS)
+        self.random = RandomStream(self.seed, purpose=4)
+        self.objective = self._new_objective()
+        self.objective.build((None, hidden_dim or dim))
+
+    def _new_objective(self) -> layers.Objective:
+        counts = self.target_counts()
+        common = {"counts": counts, "frozen": self.frozen, "dtype": self.dtype_policy, "name": "outputs"}
+        common["use_bias"] = self.recipe.use_bias
+        size, drawn = len(counts), self.recipe.num_sampled
+        noise = common | {"noise_exponent": self.noise_exponent, "seed": self.seed}
+        match self.objective_name:
+            case "negative":
+                return layers.NegativeSampling(size, drawn, negatives=self.recipe.negatives, **noise)
+            case "nce":
+                return layers.NCE(size, drawn, negatives=self.recipe.negatives, **noise)
+            case "sampled-softmax":
+                return layers.SampledSoftmax(size, drawn, **noise)
+            case "hierarchical":  # its rows are not words, so none is frozen
+                common |= {"frozen": 0, "tree": self.tree, "sampled_nodes": drawn or None, "seed": self.seed}
+                return layers.HierarchicalSoftmax(size, **common)
+        return layers.FullSoftmax(size, **common)
+
+    def target_counts(self) -> np.ndarray:
+        counts = self.vocabulary.counts.copy()
+        counts[UNKNOWN] = 0
+        return counts
+
+    def encode(self, window: Window, training: bool) -> Block:
+        raise NotImplementedError
+
+    def block(self, batch: Any, training: bool) -> Block:
+        return self.encode(Window(**batch, context=self.context), training)
+
+    def context_weights(self, window: Window, weights: np.ndarray, training: bool) -> tf.Tensor:
+        """[blocks, offsets, centers]: `weights` where there is a word. For "nearby", one word drawn by them."""
+        present = tf.cast(window.present(), tf.float32) * weights[:, None].astype(np.float32)
+        if self.context != "nearby":
+            return present
+        blocks, offsets, centers = shape_of(present)
+        draw = self.random.uniform([blocks, 1, centers], training) * tf.reduce_sum(present, 1, keepdims=True)
+        chosen = tf.reduce_sum(tf.cast(tf.cumsum(present, 1) <= draw, tf.int32), 1)
+        return tf.one_hot(chosen, offsets, axis=1)
+
+    def batch_totals(self, batch: Any, training: bool) -> Logs:
+        return self.block_totals(self.block(batch, training), training)
+
+    def block_totals(self, block: Block, training: bool) -> Logs:
+        if training or not self.objective.probabilistic:
+            losses = self.objective.block_loss(*block, training=training)
+        else:
+            losses = self.objective.exact_loss(*block)
+        return {"loss": tf.reduce_sum(losses), "weight": tf.reduce_sum(block[2])}
+
+    def training_data(self, dataset: tf.data.Dataset) -> Feed | tf.data.Dataset:
+        source = super().training_data(dataset)
+        self.check_elements(dataset.element_spec)
+        if not isinstance(source, WindowFeed):
+            return source
+        defaults = {
+            "window": self.recipe.window,
+            "subsample": self.recipe.subsample,
+            "keep_unknown": self.keeps_unknown,
+        }
+        return dataclasses.replace(source, **{k: v for k, v in defaults.items() if getattr(source, k) is None})
+
+    def check_elements(self, spec: Any) -> None:
+        if not isinstance(spec, dict) or set(spec) != {"centers", "ids", "sentences"} or spec["ids"].shape.rank != 2:
+            raise InputError(
+                f"{type(self).__name__} trains on tfwv.data.windows(corpus), which is already batched. "
+                f"Received elements like: {spec}"
+            )
+
+    def output_vectors(self) -> np.ndarray:
+        return self.objective.output_vectors()
+
+    def assign_output_vectors(self, vectors: np.ndarray) -> None:
+        self.objective.assign_output_vectors(vectors)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "objective": self.objective_name,
+            "context": self.context,
+            "noise_exponent": self.noise_exponent,
+            "tree": self.tree,
+        }

@@ -1,0 +1,110 @@
+"""Adagrad with one accumulator a row."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfwv.checks import check_number
+
+
+@keras.saving.register_keras_serializable(package="tfwv")
+class RowAdagrad(keras.optimizers.Optimizer):
+    """Adagrad with one accumulator a row, which touches only the rows that a sparse gradient names.
+
+    A row moves by `learning_rate * decay * g / sqrt(a)`, where `g` is its whole gradient in the batch and
+    `a` adds up the mean of `g ** 2`. So no row moves further than the rate, however often the batch
+    repeats it. A dense gradient gets the same update as its sparse form.
+
+    The defaults suit a loss of any scale, such as a mean. `decay` is a variable, 1 unless set: the
+    library's models lower it during `fit`, which leaves `learning_rate` free for callbacks.
+
+    Args:
+        initial_accumulator_value: Larger values shorten a row's first steps.
+        rate_scales: Multiplies the rate of each variable whose path holds one of these keys. By default
+            the kernels of dense and recurrent layers, where many weights add into one output, get 0.1.
+    """
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.2,
+        initial_accumulator_value: float = 1e-12,
+        rate_scales: Mapping[str, float] | None = None,
+        name: str = "row_adagrad",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, name=name, **kwargs)
+        self.initial_accumulator_value = check_number(
+            "initial_accumulator_value", initial_accumulator_value, above=0
+        )
+        self.rate_scales = {"kernel": 0.1} if rate_scales is None else dict(rate_scales)
+        self.decay = self.add_variable((), "ones", name="decay")
+
+    def build(self, variables: Sequence[keras.Variable]) -> None:
+        if self.built:
+            return
+        super().build(variables)
+        start = keras.initializers.Constant(self.initial_accumulator_value)
+        self._accumulators = [
+            self.add_variable(v.shape[:1], start, v.dtype, name=f"accumulator_{i}")
+            for i, v in enumerate(variables)
+        ]
+        paths = [getattr(variable, "path", variable.name) for variable in variables]
+        self._scales = [next((s for key, s in self.rate_scales.items() if key in p), 1.0) for p in paths]
+
+    def accumulator(self, variable: keras.Variable) -> keras.Variable:
+        """The accumulators of `variable`'s rows."""
+        return self._accumulators[self._get_variable_index(variable)]
+
+    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+        scale = self._scales[self._get_variable_index(variable)]
+        rate = tf.cast(learning_rate, variable.dtype) * tf.cast(self.decay, variable.dtype) * scale
+        accumulator = self.accumulator(variable).value
+        variable = variable.value if isinstance(variable, keras.Variable) else variable
+        # Keras turns XLA off when there are several replicas, but each replica's own update compiles.
+        compiled = tf.distribute.get_strategy().num_replicas_in_sync > 1
+        update = _update_rows if isinstance(gradient, tf.IndexedSlices) else _update_all
+        tf.function(update, jit_compile=True)(gradient, variable, accumulator, rate) if compiled else update(
+            gradient, variable, accumulator, rate
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "initial_accumulator_value": self.initial_accumulator_value,
+            "rate_scales": dict(self.rate_scales),
+        }
+
+
+def _mean_squares(values: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_mean(tf.square(values), list(range(1, values.shape.rank)))
+
+
+def _steps(values: tf.Tensor, sums: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
+    return values * (rate * tf.math.rsqrt(sums))[(..., *[None] * (values.shape.rank - 1))]
+
+
+def _update_all(gradient: tf.Tensor, variable: tf.Variable, accumulator: tf.Variable, rate: tf.Tensor) -> None:
+    sums = accumulator + _mean_squares(gradient)
+    accumulator.assign(sums)
+    variable.assign_sub(_steps(gradient, sums, rate))
+
+
+def _update_rows(
+    gradient: tf.IndexedSlices, variable: tf.Variable, accumulator: tf.Variable, rate: tf.Tensor
+) -> None:
+    rows = tf.cast(gradient.indices, tf.int32)
+    places = tf.range(tf.size(rows))
+    before = tf.gather(accumulator, rows)
+    # Repeated rows must be summed, with static shapes and no sort. So each place in the batch writes its
+    # number into its row's accumulator, and whichever number stays names the place that collects the sum.
+    accumulator.scatter_update(tf.IndexedSlices(tf.cast(places, accumulator.dtype), rows))
+    collectors = tf.cast(tf.gather(accumulator, rows), tf.int32)
+    values = tf.ensure_shape(gradient.values, [None, *variable.shape[1:]])
+    values = tf.math.unsorted_segment_sum(values, collectors, tf.size(rows))
+    sums = before + _mean_squares(values)
+
+    distinct = tf.where(collectors == places, rows, variable.shape[0])[:, None]
+    skip = {"indices": distinct, "bad_indices_policy": "IGNORE"}
+    tf.raw_ops.ResourceScatterNdUpdate(ref=accumulator.handle, updates=sums, **skip)
+    tf.raw_ops.ResourceScatterNdAdd(ref=variable.handle, updates=_steps(values, sums, -rate), **skip)
