@@ -28,6 +28,11 @@ def find_encoding(name: str | None) -> webencodings.Encoding:
     return webencodings.Encoding(codec.name, codec)
 
 
+def _is_binary(sample: str) -> bool:
+    """Text may hold a stray control character; in compressed data they are a tenth of the bytes."""
+    return sample.startswith("%PDF-") or len(_CONTROL.findall(sample)) > 4 + len(sample) // 20
+
+
 def decode(file: IO[bytes], name: str, encoding: webencodings.Encoding) -> Iterator[str]:
     """Yields the text of a file in blocks."""
     binary = InputError(
@@ -36,14 +41,12 @@ def decode(file: IO[bytes], name: str, encoding: webencodings.Encoding) -> Itera
     try:
         blocks, _ = webencodings.iter_decode(iter(lambda: file.read(1 << 19), b""), encoding, "strict")
         first = next(blocks, "")
-        sample = first[:1024]
-        if sample.startswith("%PDF-") or len(_CONTROL.findall(sample)) > 4 + len(sample) // 16:
+        if _is_binary(first[:1024]):
             raise binary
         yield first
         yield from blocks
     except UnicodeDecodeError as error:
-        sample_bytes = error.object[:1024]
-        if "16" not in error.encoding and (sample_bytes.count(0) > 1 or sample_bytes.startswith(b"%PDF-")):
+        if "16" not in error.encoding and _is_binary(error.object[:1024].decode("latin-1")):
             raise binary from error
         near = error.object[max(error.start - 20, 0) : error.end + 10]
         raise InputError(
@@ -67,7 +70,8 @@ def cut_at_spaces(blocks: Iterable[str], name: str) -> Iterator[bytes]:
                     "a token. Put spaces between its words."
                 )
             if last := first and _LAST_SPACE.search(part):
-                yield _encode(f"{rest}{part[: last.end()]} ", name)
+                separator = last[0] if last[0] in "\r\n" else " "
+                yield _encode(rest + part[: last.start()] + separator, name)
                 rest = part[last.end() :]
             else:
                 rest += part

@@ -153,7 +153,9 @@ def gather(pieces: Iterable[Piece]) -> Iterator[Piece]:
         group.append(piece)
         size += len(piece)
         if size >= BATCH_BYTES:
-            yield b"".join(group)
-            group, size = [], 0
-    if group:
+            text = b"".join(group)
+            cut = text.rfind(b"\n") + 1 or size  # a custom tokenizer should see whole lines
+            yield text[:cut]
+            group, size = [text[cut:]], size - cut
+    if size:
         yield b"".join(group)
