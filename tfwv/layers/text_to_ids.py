@@ -82,4 +82,5 @@ class TextToIds(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**config | {"vocabulary": Vocabulary.from_config(config["vocabulary"])})
+        config = config | {"vocabulary": Vocabulary.from_config(config["vocabulary"])}
+        return cls(**config)

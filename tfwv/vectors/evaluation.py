@@ -1,17 +1,22 @@
 """Analogy accuracy and word-pair correlation, by gensim's conventions so that scores compare."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 
 from tfwv.errors import InputError
 from tfwv.vectors.evaluation_files import Analogies, WordPairs
-from tfwv.vectors.search import nearest, unit
+from tfwv.vectors.search import unit
 from tfwv.vectors.table import VectorTable
 
 ANALOGY_WORDS = 30_000
 PAIR_WORDS = 300_000
+_COSINES_AT_ONCE = 2**27
+
+Question = list[list[int]]  # for a, b, c and the answer: the rows of that word in any case
 
 
 @dataclass(frozen=True)
@@ -90,17 +95,26 @@ def _score_analogies(table: VectorTable, analogies: Analogies, limit: int) -> Ev
     return Evaluation(analogies.name, "accuracy", _mean(correct), len(correct), total, sections)
 
 
-def _answered_correctly(table: VectorTable, questions: list[list[list[int]]], limit: int) -> np.ndarray:
-    if not questions:
-        return np.zeros(0, bool)
-    candidates = np.asarray(table.vectors[:limit])
-    a, b, c = (unit(candidates[[question[i][0] for question in questions]]) for i in range(3))
-    given = [question[0] + question[1] + question[2] for question in questions]
-    answers, scores = nearest(candidates, table.scale[:limit], b - a + c, 1, given)
-    correct = [
-        answer in question[3] for answer, question in zip(answers[:, 0].tolist(), questions, strict=True)
-    ]
-    return np.array(correct) & np.isfinite(scores[:, 0])
+def _answered_correctly(table: VectorTable, questions: list[Question], limit: int) -> np.ndarray:
+    candidates = unit(np.asarray(table.vectors[:limit]))
+    step = max(_COSINES_AT_ONCE // (3 * len(candidates)), 1)
+    parts = (_check_answers(candidates, questions[i : i + step]) for i in range(0, len(questions), step))
+    return np.fromiter(chain.from_iterable(parts), bool)
+
+
+def _check_answers(candidates: np.ndarray, questions: list[Question]) -> Iterator[bool]:
+    """3CosAdd is a sum of three cosines, and questions share words: multiply once a word, not a question."""
+    rows = list({variants[0] for question in questions for variants in question[:3]})
+    cosines = dict(zip(rows, candidates[rows] @ candidates.T, strict=True))
+    scores = np.empty(len(candidates), np.float32)
+    for (a, b), group in groupby(questions, lambda question: question[:2]):
+        offset = cosines[b[0]] - cosines[a[0]]
+        offset[a + b] = -np.inf
+        for _, _, c, answer in group:
+            np.add(offset, cosines[c[0]], out=scores)
+            scores[c] = -np.inf
+            best = int(scores.argmax())
+            yield best in answer and scores[best] > -np.inf
 
 
 def _mean(correct: np.ndarray) -> float:

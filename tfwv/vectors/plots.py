@@ -119,10 +119,11 @@ def _draw_labels(axes: Axes, points: np.ndarray, colors: dict[str, str], chosen:
         )
         for label, (word, color) in zip(labels, colors.items(), strict=True)
     ]
-    renderer = FigureCanvasAgg(axes.get_figure(root=True)).get_renderer()  # type: ignore[arg-type]
+    renderer = FigureCanvasAgg(axes.get_figure(root=True)).get_renderer()
     with warnings.catch_warnings(action="ignore"):
         sizes = np.array([text.get_window_extent(renderer).size + np.array([12, 5]) for text in texts])
-    positions = separate(points, sizes, axes.bbox.size) / axes.bbox.size
+    page = np.array(axes.bbox.size)
+    positions = separate(points, sizes, page) / page
     for text, (x, y) in zip(texts, positions, strict=True):
         text.set_position((x, y))
 

@@ -73,9 +73,10 @@ class VectorQueries(VectorTable):
         _check_top(top, 1, len(self))
         to_a, to_b, to_c = (1 + self._directions([a, b, c]) @ np.asarray(self.vectors).T * self.scale) / 2
         scores = to_b * to_c / (to_a + 1e-6)
-        scores[self._rows_among([a, b, c])] = -np.inf
-        rows = best(scores[None], top)
-        return self._named(rows, scores[rows])[0]
+        given = self._rows_among([a, b, c])
+        rows = best(scores, top + len(given))
+        rows = rows[~np.isin(rows, given)][:top]
+        return self._named(rows, scores[rows])
 
     def odd_one_out(self, words: Iterable[Key]) -> Key:
         """The word furthest from the mean direction of them all."""
@@ -107,20 +108,15 @@ class VectorQueries(VectorTable):
         if not queries.any(axis=1).all():
             raise InputError("The query is a zero vector, which has no neighbors.")
         table = np.asarray(self.vectors)
-        if not len(queries):
-            return []
         if among is None:
-            return self._named(*nearest(table, self.scale, queries, top, excluded))
+            return [self._named(*found) for found in nearest(table, self.scale, queries, top, excluded)]
         places = {row: place for place, row in enumerate(dict.fromkeys(map(self.row, _listed(among))))}
         if not places:
             raise InputError("among needs at least one candidate.")
         candidates = np.array(list(places))
         excluded = [[places[row] for row in rows if row in places] for rows in excluded]
-        found, scores = nearest(table[candidates], self.scale[candidates], queries, top, excluded)
-        return self._named(candidates[found], scores)
+        answers = nearest(table[candidates], self.scale[candidates], queries, top, excluded)
+        return [self._named(candidates[found], scores) for found, scores in answers]
 
-    def _named(self, rows: np.ndarray, scores: np.ndarray) -> list[Neighbors]:
-        return [
-            [(self.words[row], score) for row, score in zip(*answer, strict=True) if score > -np.inf]
-            for answer in zip(rows.tolist(), scores.tolist(), strict=True)
-        ]
+    def _named(self, rows: np.ndarray, scores: np.ndarray) -> Neighbors:
+        return [(self.words[row], score) for row, score in zip(rows.tolist(), scores.tolist(), strict=True)]

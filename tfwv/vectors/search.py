@@ -1,12 +1,15 @@
 """Exact nearest rows by cosine, in tiles, so that memory stays bounded for any table and batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
-_QUERIES_A_TILE = 512
-_SCORES_A_TILE = 2**22
+_BATCH = 32  # fewer queries than this are scored directly
 _GROUP = 32
+_QUERIES_A_TILE = 1024
+_SCORES_A_TILE = 2**20  # stays in the processor's cache
+_MAXIMA_AT_ONCE = 2**25
 
 
 def inverse_norms(vectors: np.ndarray) -> np.ndarray:
@@ -20,65 +23,64 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def best(scores: np.ndarray, k: int) -> np.ndarray:
-    """The columns of each row's `k` highest scores, highest first."""
-    if k == 1:
-        return scores.argmax(axis=1)[:, None]
-    count, width = scores.shape
-    groups = width // _GROUP
-    if groups < 4 * k:
-        columns = np.argpartition(scores, -k, axis=1)[:, -k:] if k < width else np.indices(scores.shape)[1]
-        columns.sort(axis=1)
-        order = np.argsort(-np.take_along_axis(scores, columns, 1), axis=1, kind="stable")
-        return np.take_along_axis(columns, order, 1)
-    # The k best lie in the k groups with the highest maxima, and a maximum costs far less than a selection.
-    grouped = groups * _GROUP
-    maxima = scores[:, :grouped].reshape(count, _GROUP, groups).max(axis=1)
-    members = best(maxima, k)[:, None, :] + np.arange(0, grouped, groups)[:, None]
-    rest = np.broadcast_to(np.arange(grouped, width), (count, width - grouped))
-    columns = np.sort(np.concatenate([members.reshape(count, -1), rest], axis=1), axis=1)
-    return np.take_along_axis(columns, best(np.take_along_axis(scores, columns, 1), k), 1)
+    """The places of the `k` highest of 1-D `scores`, highest first, and earliest first among equals."""
+    places = np.arange(len(scores)) if len(scores) <= k else np.flatnonzero(scores >= _floor(scores, k))
+    return places[np.argsort(-scores[places], kind="stable")[:k]]
+
+
+def _floor(scores: np.ndarray, k: int) -> float:
+    """A value that at least `k` scores reach. Maxima of groups give one far sooner than a selection does."""
+    if len(scores) >= 8 * k * _GROUP:
+        scores = scores[: len(scores) // _GROUP * _GROUP].reshape(_GROUP, -1).max(axis=0)
+    return np.partition(scores, -k)[-k]
 
 
 def nearest(
     table: np.ndarray, scale: np.ndarray, queries: np.ndarray, k: int, excluded: Sequence[Sequence[int]]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `k` rows of `table` nearest to each query, and their cosines; both [queries, min(k, rows)].
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each query, the `k` nearest rows of `table` (fewer if it runs out) and their cosines.
 
     Args:
-        table: [rows, dim], at least one row.
+        table: [rows, dim].
         scale: `inverse_norms(table)`, which spares a normalized copy of the table.
-        queries: [queries, dim], at least one.
+        queries: [queries, dim].
         k: How many rows to return for each query.
-        excluded: For each query, the rows to score as minus infinity.
+        excluded: For each query, the rows to leave out.
     """
     queries = unit(queries)
-    parts = [slice(start, start + _QUERIES_A_TILE) for start in range(0, len(queries), _QUERIES_A_TILE)]
-    found = [_nearest_in_tiles(table, scale, queries[part], k, excluded[part]) for part in parts]
-    rows, scores = zip(*found, strict=True)
-    return np.concatenate(rows), np.concatenate(scores)
-
-
-def _nearest_in_tiles(
-    table: np.ndarray, scale: np.ndarray, queries: np.ndarray, k: int, excluded: Sequence[Sequence[int]]
-) -> tuple[np.ndarray, np.ndarray]:
-    banned_query = np.repeat(np.arange(len(queries)), [len(rows) for rows in excluded])
-    banned_row = np.array([row for rows in excluded for row in rows], np.int64)
-    height = min(len(table), _SCORES_A_TILE // len(queries))
-    buffer = np.empty(len(queries) * height, np.float32)
-    rows, cosines = [], []
-    for start in range(0, len(table), height):
-        tile, tile_scale = table[start : start + height], scale[start : start + height]
-        scores = buffer[: len(queries) * len(tile)].reshape(len(queries), len(tile))
-        if len(queries) > table.shape[1]:  # scale whichever is smaller
-            np.matmul(queries, (tile * tile_scale[:, None]).T, out=scores)
+    # The k best rows lie in the k groups with the highest maxima, so a batch keeps only those maxima, and
+    # scores the winning groups again. This size balances the cost of the two steps.
+    group = int(np.clip(np.sqrt(len(table) / (_GROUP * k)), 1, _GROUP)) if len(queries) >= _BATCH else 1
+    step = int(np.clip(_MAXIMA_AT_ONCE * group // len(table), 1, _QUERIES_A_TILE))
+    parts = (queries[start : start + step] for start in range(0, len(queries), step))
+    maxima = chain.from_iterable(_group_maxima(table, scale, part, group) for part in parts)
+    for query, highs, banned in zip(queries, maxima, excluded, strict=True):
+        rows = best(highs, k + len(banned))
+        if group == 1:
+            cosines = highs[rows]
         else:
-            np.matmul(queries, tile.T, out=scores)
-            scores *= tile_scale
-        here = (banned_row >= start) & (banned_row < start + height)
-        scores[banned_query[here], banned_row[here] - start] = -np.inf
-        columns = best(scores, k)
-        rows.append(columns + start)
-        cosines.append(np.take_along_axis(scores, columns, 1))
-    finalists, final_scores = np.concatenate(rows, axis=1), np.concatenate(cosines, axis=1)
-    winners = best(final_scores, k)
-    return np.take_along_axis(finalists, winners, 1), np.take_along_axis(final_scores, winners, 1)
+            rows = (np.sort(rows)[:, None] * group + np.arange(group)).ravel()
+            rows = rows[rows < len(table)]
+            cosines = table[rows] @ query * scale[rows]
+        allowed = np.flatnonzero((rows[:, None] != np.array(banned)).all(axis=1))
+        winners = allowed[best(cosines[allowed], k)]
+        yield rows[winners], cosines[winners]
+
+
+def _group_maxima(table: np.ndarray, scale: np.ndarray, queries: np.ndarray, group: int) -> np.ndarray:
+    """Each query's highest cosine in every `group` consecutive rows, [queries, groups]."""
+    if group == 1:
+        cosines = queries @ table.T
+        cosines *= scale
+        return cosines
+    height = _SCORES_A_TILE // len(queries) // group * group
+    tile = np.empty((height, len(queries)), np.float32)
+    maxima = np.empty((len(queries), -(-len(table) // group)), np.float32)
+    for start in range(0, len(table), height):
+        rows = table[start : start + height] * scale[start : start + height, None]
+        groups = -(-len(rows) // group)
+        np.matmul(rows, queries.T, out=tile[: len(rows)])
+        tile[len(rows) : groups * group] = -np.inf
+        highs = tile[: groups * group].reshape(groups, group, -1).max(axis=1)
+        maxima[:, start // group :][:, :groups] = highs.T
+    return maxima

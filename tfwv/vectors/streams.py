@@ -1,8 +1,8 @@
 """Vector and evaluation files as streams of bytes or lines, whatever their compression."""
 
+import codecs
 import io
 import lzma
-import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -19,18 +19,25 @@ CHUNK_BYTES = 2**22
 MAX_LINE_LENGTH = 2**22
 
 
-@contextmanager
-def read_chunks(path: StrPath) -> Iterator[Iterator[bytes]]:
-    """Yield the decompressed chunks of a file or URL. Every failure in the block is given the file's name."""
+def open_stream(path: Path, mode: str) -> IO[bytes]:
+    """Open `path` with mode "rb" or "wb", compressed as its suffix says."""
     import fsspec  # opening a run does without it
 
+    return fsspec.filesystem("file").open(str(path.absolute()), mode, compression="infer")
+
+
+@contextmanager
+def read_chunks(path: StrPath) -> Iterator[Iterator[bytes]]:
+    """Yield the decompressed chunks of a file. Every failure in the block is given the file's name."""
+    if "://" in str(path):
+        raise InputError(f"{path}: vectors and evaluation files are read from disk. Download it first.")
+    local = Path(path).expanduser()
     try:
         with ExitStack() as stack:
-            system, name = fsspec.url_to_fs(os.fspath(path))
-            if name.lower().endswith(".zip"):
-                file = _only_member(zipfile.ZipFile(stack.enter_context(system.open(name))))
+            if local.suffix.lower() == ".zip":
+                file = _only_member(stack.enter_context(zipfile.ZipFile(local)))
             else:
-                file = system.open(name, compression="infer")
+                file = open_stream(local, "rb")
             stack.enter_context(file)
             yield iter(lambda: file.read(CHUNK_BYTES), b"")
     except InputError as error:
@@ -41,7 +48,7 @@ def read_chunks(path: StrPath) -> Iterator[Iterator[bytes]]:
         raise InputError(f"{path}: not {error.encoding} text. Name its encoding with --encoding.") from None
     except (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: the archive is truncated or damaged ({error}).") from error
-    except (OSError, ImportError) as error:
+    except (OSError, RuntimeError) as error:  # the latter is a zip file's password
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
@@ -53,10 +60,13 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
 
 
 def find_encoding(name: str) -> webencodings.Encoding:
-    encoding = webencodings.lookup(name) or webencodings.lookup(name.replace("-", ""))
-    if encoding is None:
-        raise InputError(f"unknown encoding {name!r}. Examples: utf-8, windows-1252, shift_jis.")
-    return encoding
+    """The encoding of files that have no byte order mark, by any name that Python knows."""
+    try:
+        "a".encode(name)  # unlike `codecs.lookup`, refuses such codecs as "hex"
+    except LookupError:
+        raise InputError(f"Unknown encoding '{name}'. Examples: utf-8, utf-16le, cp1252, gb18030.") from None
+    codec = codecs.lookup(name)
+    return webencodings.Encoding(codec.name, codec)
 
 
 def line_batches(chunks: Iterable[bytes], encoding: str, errors: str = "strict") -> Iterator[list[str]]:
@@ -71,12 +81,3 @@ def line_batches(chunks: Iterable[bytes], encoding: str, errors: str = "strict")
         pending = lines.pop()
         yield lines
     yield [pending]
-
-
-@contextmanager
-def write_stream(path: Path) -> Iterator[IO[bytes]]:
-    """Open `path` for writing, compressed as its suffix says."""
-    from fsspec.implementations.local import LocalFileSystem
-
-    with LocalFileSystem().open(str(path), "wb", compression="infer") as file:
-        yield file

@@ -14,7 +14,7 @@ from tfwv.text.phrases import DELIMITER
 from tfwv.text.subwords import MAX_WORD_LENGTH, Subwords
 from tfwv.vectors.search import inverse_norms
 
-MAX_DIM = 65_536
+MAX_DIM = 10_000
 
 Key = str | int | np.integer
 
@@ -51,7 +51,7 @@ def require_finite(words: Sequence[str], vectors: np.ndarray, scale: np.ndarray 
         raise InputError(f"The vector of {words[broken[0]]!r} is not finite: it holds NaN or infinity.")
 
 
-def as_key(word: Key) -> str:
+def as_key(word: object) -> str:
     if isinstance(word, bool) or not isinstance(word, str | int | np.integer):
         raise InputError(f"A word must be a string or an integer key. Received: {type(word).__name__}")
     return str(word)

@@ -77,7 +77,7 @@ class WordVectors(VectorQueries):
         """Open a run, memory-mapped, or read a word2vec, GloVe or fastText `.vec` file.
 
         Args:
-            path: A run folder, or a file or URL, which may be compressed.
+            path: A run folder, or a file, which may be compressed.
             limit: Keep only the first rows, which are the commonest words.
             encoding: That of a file's keys.
             tokenizer: How to read typed words and texts for a file. A run has its own.

@@ -9,7 +9,7 @@ import numpy as np
 
 from tfwv.errors import InputError
 from tfwv.vectors.readers import MAX_KEY_BYTES, read_vectors
-from tfwv.vectors.streams import write_stream
+from tfwv.vectors.streams import open_stream
 from tfwv.vectors.table import VectorTable
 
 _VALUES_A_BATCH = 2**20
@@ -54,7 +54,7 @@ def _write_records(
     path: Path, table: VectorTable, header: str, encode: Callable[[np.ndarray], list[bytes]]
 ) -> None:
     _check_keys(table.words, r"[ \t\r\n]", "a space, a tab or a line break")
-    with write_stream(path) as file:
+    with open_stream(path, "wb") as file:
         file.write(header.encode())
         for words, rows in _batches(table):
             records = zip(words, encode(rows), strict=True)
