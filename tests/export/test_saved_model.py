@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tfwv import InputError, Vocabulary, WordVectors
 from tfwv.export import export_saved_model, service
+from tfwv.models import NeuralLM
 from tfwv.text import Phrases, Tokenizer
 from tfwv.text.subwords import Subwords
 
@@ -108,7 +109,7 @@ def test_downloaded_vectors_and_unknown_words(tmp_path):
 class Echo(keras.Model):
     """Predicts its history, so that a test can see what it was given."""
 
-    history = property(lambda self: 3, lambda self, value: None)
+    history_length = 3
 
     def __init__(self):
         super().__init__()
@@ -132,6 +133,20 @@ def test_next_words_reads_the_end_of_the_prompt(vectors, tmp_path):
     np.testing.assert_allclose(outputs["probabilities"], [[0.5, 0.3, 0.2]] * 3, 1e-6)
     shapes = [shape for _, shape in tf.train.list_variables(str(tmp_path / "1/variables/variables"))]
     assert shapes.count([3]) == 1  # the weight, without Adam's two moments
+
+
+def test_next_words_agrees_with_the_language_model(tmp_path):
+    model = NeuralLM(Vocabulary.from_words(WORDS), dim=4, hidden_dim=4)
+    outputs = serve(model.word_vectors(), tmp_path / "1", language_model=model)("next_words", ["w1 France"])
+    words, probabilities = zip(*model.next_words("w1 France"), strict=True)
+    assert tuple(word.decode() for word in outputs["words"][0]) == words
+    np.testing.assert_allclose(outputs["probabilities"][0], probabilities, 1e-5)
+
+
+def test_a_model_that_reads_both_sides_exports_its_vectors_alone(tmp_path):
+    with pytest.warns(UserWarning, match="no next_words"):
+        NeuralLM(Vocabulary.from_words(WORDS), dim=4, context="both").export(tmp_path / "1")
+    assert "next_words" not in tf.saved_model.load(tmp_path / "1").signatures
 
 
 FRESH_PROCESS = """

@@ -89,6 +89,11 @@ def test_a_model_trains_and_survives_saving(vectors, subwords, trainable, tmp_pa
     assert bool(loaded.trainable_weights) == trainable
 
 
+def test_a_sequential_model_needs_no_input_layer(vectors):
+    for layers in ([vectors.as_text_layer(), vectors.as_layer()], [vectors.as_text_embedding()]):
+        np.testing.assert_array_equal(keras.Sequential(layers)(tf.constant(["Cat"])), [[vectors["cat"]]])
+
+
 def test_keras_exports_a_model_with_the_text_layers(vectors, tmp_path):
     model = averaging(vectors.as_text_embedding())
     model.export(tmp_path / "model", verbose=False)

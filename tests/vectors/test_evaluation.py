@@ -87,6 +87,11 @@ def test_pair_files_as_people_save_them(read, content):
     assert (pairs.pairs, pairs.ratings) == ([("cat", "dog"), ("nan", "1e5")], [7.5, 2])
 
 
+def test_a_first_line_that_may_be_a_pair_is_not_dropped_silently(read):
+    with pytest.warns(UserWarning, match="Line 1 has no rating"):
+        assert read("cat,dog,n/a\ncat,cow,7\n").pairs == [("cat", "cow")]
+
+
 def test_pairs_of_phrases_and_of_numeric_keys(read):
     assert read("new york\tlos angeles\t3\n").pairs == [("new york", "los angeles")]
     assert read("12 34 0.5\n").pairs == [("12", "34")]
@@ -111,6 +116,7 @@ def test_analogy_files_as_people_save_them(read, content, sections):
         ("cat,dog,7,5\n", "line 1 has several numbers"),
         ("cat,dog,7\ncat,cow,7,5\n", "line 2"),
         ("1\tcat\tdog\t7\n", "several numbers"),
+        ("w1,w2,score\ncat,dog,n/a\ncat,cow,7\n", "line 2"),
         ("cat dog 7\n\ncat cow n/a\n", "line 3"),
         (": s\na b c d\na b c\n", "line 3 should be four words"),
         ("Just some prose, of no use at all.\n", "expected analogies"),
@@ -122,6 +128,7 @@ def test_bad_files_are_refused_by_name(read, content, message):
         read(content)
 
 
+@pytest.mark.filterwarnings("ignore:Line")
 def test_random_files_are_scored_or_refused(read):
     rng = np.random.default_rng(0)
     vectors = WordVectors(["a", "b", "c", "1"], rng.normal(size=(4, 3)))

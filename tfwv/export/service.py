@@ -1,11 +1,13 @@
 """The graph behind a SavedModel's signatures."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 import tensorflow as tf
 
+from tfwv.errors import InputError
 from tfwv.layers.word_lookup import WordLookup, mean_rows, subword_ids
 from tfwv.text import RESERVED, START, UNKNOWN, Tokenizer, Vocabulary
 from tfwv.vectors import WordVectors
@@ -21,15 +23,18 @@ class LanguageModel(Protocol):
     """What `next_words` needs of a model."""
 
     @property
-    def history(self) -> int:
+    def history_length(self) -> int:
         """How many words it reads."""
 
-    @property
-    def weights(self) -> Sequence[Any]:
-        """The Keras or TensorFlow variables that `top_k` uses."""
-
     def top_k(self, history_ids: tf.Tensor, k: int) -> tuple[tf.Tensor, tf.Tensor]:
-        """The log probabilities and ids, each [batch, k], of what follows int32 ids [batch, history]."""
+        """The log probabilities and ids, each [batch, k], of what follows int32 ids [batch, history].
+
+        It raises `InputError` if the model cannot predict from the left alone.
+        """
+
+
+def _traced(method: Callable[..., Outputs], *inputs: tf.TensorSpec) -> Any:
+    return tf.function(method, autograph=False).get_concrete_function(*inputs)
 
 
 class Service(tf.Module):
@@ -54,23 +59,23 @@ class Service(tf.Module):
         if language_model is not None:
             # A closure, because as an attribute the whole model would be saved, optimizer and all.
             self._predict = lambda ids: language_model.top_k(ids, min(TOP, len(vectors)))
-            self._history = language_model.history
-            self._weights = [w if isinstance(w, tf.Variable) else w.value for w in language_model.weights]
+            self._history = language_model.history_length
 
     def traced_signatures(self) -> dict[str, Any]:
         words, texts = tf.TensorSpec([None], tf.string, "words"), tf.TensorSpec([None], tf.string, "texts")
-        signatures: dict[str, tuple[Callable[..., Outputs], list[tf.TensorSpec]]] = {
-            "serving_default": (self.embed_words, [words]),
-            "similar": (self.similar, [words]),
-            "similar_k": (self.similar_k, [words, tf.TensorSpec([], tf.int32, "k")]),
-            "embed_text": (self.embed_text, [texts]),
+        signatures = {
+            "serving_default": _traced(self.embed_words, words),
+            "similar": _traced(self.similar, words),
+            "similar_k": _traced(self.similar_k, words, tf.TensorSpec([], tf.int32, "k")),
+            "embed_text": _traced(self.embed_text, texts),
         }
         if self._predict is not None:
-            signatures["next_words"] = (self.next_words, [texts])
-        return {
-            name: tf.function(method, autograph=False).get_concrete_function(*inputs)
-            for name, (method, inputs) in signatures.items()
-        }
+            try:
+                signatures["next_words"] = _traced(self.next_words, texts)
+                self._model_variables = list(signatures["next_words"].variables)  # only those that it uses
+            except InputError as error:
+                warnings.warn(f"The SavedModel has no next_words signature. {error}", stacklevel=3)
+        return signatures
 
     def embed_words(self, words: tf.Tensor) -> Outputs:
         ids = self._lookup.word_ids(words)

@@ -45,6 +45,16 @@ class TextToIds(keras.layers.Layer):
         self._convert_input_args = False
         self._allow_non_tensor_positional_args = True
 
+    @property
+    def compute_dtype(self) -> str:
+        """Keras takes this for the type of the input, as in a `Sequential` with no `Input`."""
+        return "string"
+
+    @property
+    def variable_dtype(self) -> str:
+        """Keras tries to cast between the two types if they differ."""
+        return "string"
+
     def build(self, input_shape: Any = None) -> None:
         """Nothing depends on the input; without this, Keras would trace the layer on floats to build it."""
 

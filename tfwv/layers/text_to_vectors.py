@@ -37,7 +37,9 @@ class TextToVectors(TextToIds):
         self.built = True
 
     def _add_table(self, name: str, rows: int) -> keras.Variable:
-        return self.add_weight(shape=(rows, self.dim), initializer="zeros", autocast=False, name=name)
+        return self.add_weight(
+            (rows, self.dim), "zeros", self.dtype_policy.variable_dtype, autocast=False, name=name
+        )
 
     def call(self, texts: Any) -> tf.Tensor:
         tokens = self.tokens(texts)
@@ -46,7 +48,7 @@ class TextToVectors(TextToIds):
         if self.subwords is not None:
             buckets = subword_ids(tf.where(ids == UNKNOWN, tokens.values, ""), self.subwords)
             vectors += mean_rows(self.subword_embeddings.value, buckets)
-        return self.padded(tokens.with_values(tf.cast(vectors, self.compute_dtype)))
+        return self.padded(tokens.with_values(tf.cast(vectors, self.dtype_policy.compute_dtype)))
 
     def compute_mask(self, texts: Any, mask: Any = None) -> Any:
         if isinstance(texts, keras.KerasTensor):
@@ -57,7 +59,7 @@ class TextToVectors(TextToIds):
         return (*super().compute_output_shape(input_shape), self.dim)
 
     def compute_output_spec(self, texts: keras.KerasTensor) -> keras.KerasTensor:
-        return keras.KerasTensor(self.compute_output_shape(texts.shape), self.compute_dtype)
+        return keras.KerasTensor(self.compute_output_shape(texts.shape), self.dtype_policy.compute_dtype)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

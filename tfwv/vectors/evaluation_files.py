@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import warnings
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -17,7 +18,7 @@ Lines = list[tuple[int, str]]
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
 _MAX_HEADER_LINES = 5
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _SECTION = re.compile(r":[ \t]*([^\t]*?)[\t,;]*")
 _SCORE_NAME = re.compile(r"score|sim|human|mean|rating|related|gold", re.IGNORECASE)
 _WORD_NAME = re.compile(r"(word|term|item|w)[ _]?[12ab]", re.IGNORECASE)
@@ -95,8 +96,16 @@ def _pairs(lines: Lines) -> tuple[list[tuple[str, str]], list[float]]:
             "expected analogies (four words a line) or word pairs (two words and a number a line), "
             f"but line {lines[0][0]:,} is {lines[0][1][:60]!r}."
         )
-    first, second, score = _columns(rows[start - 1] if start else [], rows[start], lines[start][0])
-    width = max(len(rows[start]), len(rows[start - 1]) if start else 0)
+    # A first pair with a bad rating must not pass for a header, so a header that is known by its names wins.
+    named = [i for i in range(start) if any(map(_SCORE_NAME.search, rows[i][2:]))]
+    header = rows[named[-1] if named else start - 1] if start else []
+    first, second, score = _columns(header, rows[start], lines[start][0])
+    width = max(len(rows[start]), len(header))
+    if named:
+        start = next(i for i in range(named[-1] + 1, start + 1) if len(rows[i]) > 1)
+    elif len(header) > 1:
+        number, line = lines[start - 1]
+        warnings.warn(f"Line {number} has no rating, and is taken for a header: {line[:60]!r}", stacklevel=4)
     pairs, ratings = [], []
     for (number, line), row in zip(lines[start:], rows[start:], strict=True):
         rating = _number(row[score]) if max(first, second, score) < len(row) <= width else None
@@ -108,7 +117,7 @@ def _pairs(lines: Lines) -> tuple[list[tuple[str, str]], list[float]]:
 
 
 def _columns(header: list[str], row: list[str], number: int) -> tuple[int, int, int]:
-    """Where the two words and the rating are, from the first row and the line above it."""
+    """Where the two words and the rating are, from the header and the first row."""
     header = header if len(header) >= len(row) else []
     words = [i for i, name in enumerate(header) if _WORD_NAME.fullmatch(name)]
     first, second = words if len(words) == 2 else [i for i, cell in enumerate(row) if cell][:2]

@@ -44,7 +44,7 @@ def word_map(vectors: WordVectors, words: Iterable[Key] = (), neighbors: int = 8
 
     width = max(7.0, 1.15 * len(colors) ** 0.5)
     figure = Figure(figsize=(width, 0.62 * width), dpi=150)
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
+    axes = figure.add_axes((0.02, 0.03, 0.96, 0.94), xlim=(0, 1), ylim=(0, 1))
     axes.set_axis_off()
     _draw_labels(axes, tsne(unit(vectors[list(colors)])), colors, set(chosen))
     return figure
