@@ -87,6 +87,8 @@ def test_tokens_are_kept_as_given():
         (lambda data: data.map(lambda x: {"text": x, "label": 1}), {"column": "text"}),
         (lambda data: data.map(tf.strings.split), {"tokenized": True}),
         (lambda data: data.batch(2).map(tf.strings.split), {}),
+        (lambda data: data.batch(2).map(tf.strings.split).unbatch(), {"tokenized": True}),
+        (lambda data: data.batch(2).map(lambda x: tf.strings.split(x).to_tensor()), {}),
         (lambda data: data.map(lambda x: tf.strings.to_number(tf.strings.split(x), tf.int32)), {}),
     ],
 )

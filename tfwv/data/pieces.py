@@ -138,7 +138,7 @@ def dataset_pieces(dataset: Any, column: str | None, tokenized: bool) -> Iterato
     if rank not in (1, 2):
         raise InputError(f"A dataset of tokens must hold lists, or batches of lists. Received: {spec}")
     if rank == 1:
-        dataset = dataset.map(lambda row: tf.RaggedTensor.from_tensor(row[None])).unbatch().ragged_batch(1024)
+        dataset = dataset.ragged_batch(1024)
     rows = (batch.to_list() if isinstance(batch, tf.RaggedTensor) else batch.numpy() for batch in dataset)
     return token_pieces(chain.from_iterable(rows), "the dataset")
 

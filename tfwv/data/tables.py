@@ -96,12 +96,12 @@ def _parquet_cells(file: IO[bytes], name: str, column: str | None) -> Iterator[A
 
 
 def _json_records(lines: Iterable[str], opening: str, name: str) -> Iterator[dict[str, Any]]:
-    is_array = opening == "["
+    is_array, decoder = opening == "[", json.JSONDecoder(strict=False)
     for number, line in enumerate(["".join(lines)] if is_array else lines):
         if line.isspace():
             continue
         try:
-            parsed = json.loads(line, strict=False)
+            parsed = decoder.decode(line)
         except json.JSONDecodeError as error:
             place = error.lineno if is_array else number + 1
             raise InputError(f"'{name}', line {place}, is not a JSON record: {error.msg}.") from error
