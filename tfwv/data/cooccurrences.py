@@ -61,7 +61,9 @@ class CellFeed(Feed):
             check_whole("batch_size", self.batch_size, most=2**20)
         check_whole("seed", self.seed, least=0)
         if not self.matrix.size:
-            raise InputError("No two words of the vocabulary occur together, so there is nothing to train on.")
+            raise InputError(
+                "No two words of the vocabulary occur together, so there is nothing to train on."
+            )
 
     @property
     def vocabulary(self) -> Vocabulary:

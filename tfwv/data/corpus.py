@@ -11,12 +11,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tfwv.data.corpus_builder import CorpusBuilder, CorpusOptions
-from tfwv.data.decoding import find_encoding
 from tfwv.data.pieces import FileReader, Piece, dataset_pieces, text_pieces, token_pieces
 from tfwv.data.scratch import DiskArray
 from tfwv.data.sources import find_sources, read_source
 from tfwv.publish import StrPath
 from tfwv.text import RESERVED, START, UNKNOWN, Vocabulary
+from tfwv.vectors.streams import find_encoding
 
 
 class Corpus:
@@ -74,7 +74,7 @@ class Corpus:
             exclude: Folders to leave out of folders and globs.
         """
         builder, paths = CorpusBuilder(**options), _as_list(paths)
-        reader = FileReader(find_encoding(encoding), column)
+        reader = FileReader(find_encoding(encoding or "utf-8"), column)
         sources = find_sources(paths, _as_list(exclude))
         pieces = (p for s in sources for p in read_source(s, reader, builder.work_dir, builder.progress))
         name = f"'{sources[0].name}'" if len(sources) == 1 else f"the {len(sources):,} files"

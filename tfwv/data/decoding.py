@@ -1,6 +1,5 @@
 """From bytes to text, and from text of any length to pieces that cut no token."""
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 from typing import IO
@@ -16,16 +15,6 @@ MAX_TOKEN_LENGTH = 1_000_000
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
 _FIRST_SPACE = regex.compile(f" |{OTHER_SPACES}")
 _LAST_SPACE = regex.compile(f" |{OTHER_SPACES}", regex.REVERSE)
-
-
-def find_encoding(name: str | None) -> webencodings.Encoding:
-    """The encoding of files that have no byte order mark, by any name that Python knows."""
-    try:
-        "a".encode(name or "utf-8")  # unlike `codecs.lookup`, refuses such codecs as "hex"
-    except LookupError:
-        raise InputError(f"Unknown encoding '{name}'. Examples: utf-8, utf-16le, cp1252, gb18030.") from None
-    codec = codecs.lookup(name or "utf-8")
-    return webencodings.Encoding(codec.name, codec)
 
 
 def _is_binary(sample: str) -> bool:

@@ -3,8 +3,9 @@
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -69,16 +70,6 @@ class Feed(ABC):
         """The length of every epoch."""
         return sum(self._pool_steps)
 
-    def stacks(self, epoch: int, height: int, first_step: int = 0) -> Iterator[Arrays]:
-        """An epoch's batches from `first_step` on, stacked up to `height` at a time."""
-        for pool in np.random.default_rng([self.seed, epoch]).permutation(len(self.pools)):
-            steps = self._pool_steps[pool]
-            if first_step < steps:
-                batches = self._batches(epoch, pool)
-                for step in range(max(first_step, 0), steps, height):
-                    yield {name: array[step : step + height] for name, array in batches.items()}
-            first_step -= steps
-
     def _batches(self, epoch: int, pool: int) -> Arrays:
         random = np.random.default_rng([self.seed, epoch, pool, 1])
         room = self._pool_steps[pool] * self.rows
@@ -94,27 +85,56 @@ class Feed(ABC):
             batches[name] = padded.take(order, axis=0, mode="clip").reshape(-1, self.rows, *array.shape[1:])
         return batches
 
-    def stacked_dataset(self, epochs: Iterable[int], height: int, first_step: int = 0) -> tf.data.Dataset:
-        """Stacks of batches. Each iterator takes all that is left of `epochs`."""
+    def stacks(self, start: Any, stop: Any, height: int) -> tf.data.Dataset:
+        """The batches from step `start` up to step `stop` of the endless run of epochs, `height` at a time.
 
-        def generate() -> Iterator[Arrays]:
-            for index, epoch in enumerate(epochs):
-                yield from self.stacks(epoch, height, 0 if index else first_step)
+        A stack is lower at the end of a pool. This avoids `from_generator`, which retunes the process's
+        allocator in a way that slows training.
+        """
+        start, stop = tf.cast(start, tf.int64), tf.cast(stop, tf.int64)
 
-        return self._generated(generate)
+        def plan(epoch: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            pools = np.random.default_rng([self.seed, epoch]).permutation(len(self.pools))
+            steps = np.take(self._pool_steps, pools)
+            return pools, epoch * self.steps + np.cumsum(steps) - steps, steps
+
+        def pools(epoch: tf.Tensor) -> tf.data.Dataset:
+            columns = [tf.ensure_shape(c, [None]) for c in tf.numpy_function(plan, [epoch], [tf.int64] * 3)]
+            planned = tf.data.Dataset.from_tensor_slices(tuple(columns))
+            return planned.filter(lambda _, first, steps: (first + steps > start) & (first < stop))
+
+        def load(pool: tf.Tensor, first: tf.Tensor, _: tf.Tensor) -> dict[str, tf.Tensor]:
+            specs = self.element_spec
+            arrays = tf.numpy_function(
+                lambda *at: [*map(self._batches(*at).get, specs)],
+                [first // self.steps, pool],
+                [spec.dtype for spec in specs.values()],
+            )
+            return {
+                name: tf.ensure_shape(array, [None, *spec.shape])[tf.maximum(start - first, 0) : stop - first]
+                for (name, spec), array in zip(specs.items(), arrays, strict=True)
+            }
+
+        def cut(batches: dict[str, tf.Tensor]) -> tf.data.Dataset:
+            firsts = tf.data.Dataset.range(0, tf.shape(next(iter(batches.values())), tf.int64)[0], height)
+            return firsts.map(lambda i: {name: array[i : i + height] for name, array in batches.items()})
+
+        epochs = tf.data.Dataset.range(start // self.steps, -(-stop // self.steps))
+        return epochs.flat_map(pools).map(load).prefetch(1).flat_map(cut)
 
     def dataset(self) -> tf.data.Dataset:
         """One epoch of batches: the next one each time it is iterated."""
-        epochs = itertools.count()
-        dataset = self._generated(lambda: self.stacks(next(epochs), 64)).unbatch()
+        starts = itertools.count(0, self.steps)
+
+        def next_epoch(_: tf.Tensor) -> tf.data.Dataset:
+            start = tf.ensure_shape(tf.numpy_function(lambda: np.int64(next(starts)), [], tf.int64), [])
+            return self.stacks(start, start + self.steps, 64)
+
+        dataset = tf.data.Dataset.range(1).flat_map(next_epoch).unbatch()
         dataset = dataset.apply(tf.data.experimental.assert_cardinality(self.steps))
         dataset.feed = self
         dataset.vocabulary = self.vocabulary
         return dataset
-
-    def _generated(self, generate: object) -> tf.data.Dataset:
-        stacked = {name: tf.TensorSpec([None, *s.shape], s.dtype) for name, s in self.element_spec.items()}
-        return tf.data.Dataset.from_generator(generate, output_signature=stacked)
 
 
 def sample_bound(chances: np.ndarray) -> int:

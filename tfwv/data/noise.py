@@ -45,5 +45,5 @@ def alias_table(distribution: np.ndarray) -> np.ndarray:
 def draw_noise(table: tf.Tensor, random: tf.Tensor) -> tf.Tensor:
     """Turns random integers [..., 2] into ids [...] that follow the alias table's distribution."""
     columns = random[..., 0] % table.shape[0]
-    entries = tf.gather(table, columns)
+    entries = tf.cast(tf.gather(table, columns), tf.int32)
     return tf.where(random[..., 1] < entries[..., 0], columns, entries[..., 1])

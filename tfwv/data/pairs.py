@@ -1,6 +1,6 @@
 """Every (center, context) pair of a corpus, one at a time: the plain view, for your own models."""
 
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -20,7 +20,7 @@ def pairs(corpus: Corpus, window: int = 5) -> tf.data.Dataset:
 
     They come in text order, with no subsampling. Words outside the vocabulary are dropped first.
     """
-    return _unbatched(_chunks(corpus, window), corpus, _count(corpus, window))
+    return _unbatched(*_chunks(corpus, window), corpus)
 
 
 def labeled_pairs(
@@ -44,48 +44,44 @@ def labeled_pairs(
         return (tf.repeat(centers, negatives + 1), tf.reshape(words, [-1])), labels
 
     keys = tf.data.Dataset.random(seed + 1, rerandomize_each_iteration=True)
-    labeled = tf.data.Dataset.zip(_chunks(corpus, window), keys).map(add_noise)
-    return _unbatched(labeled, corpus, _count(corpus, window) * (negatives + 1))
+    chunks, size = _chunks(corpus, window)
+    return _unbatched(tf.data.Dataset.zip(chunks, keys).map(add_noise), size * (negatives + 1), corpus)
 
 
-def _unbatched(chunks: tf.data.Dataset, corpus: Corpus, size: int) -> tf.data.Dataset:
+def _unbatched(chunks: tf.data.Dataset, size: int, corpus: Corpus) -> tf.data.Dataset:
     dataset = chunks.prefetch(1).unbatch().apply(tf.data.experimental.assert_cardinality(size))
     dataset.vocabulary = corpus.vocabulary
     return dataset
 
 
-def _spans(corpus: Corpus, window: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yields ids and their sentence numbers, overlapping so that all but `window` at each end are centers."""
-    check_whole("window", window, most=MAX_WINDOW)
-    least = START if corpus.markers else RESERVED
-    edge = np.zeros((2, window), np.int64)
-    held, sentence, chunk = edge, 0, CHUNK_PAIRS // window
-    for start in range(0, corpus.size, chunk):
-        ids = corpus.read(start, min(start + chunk, corpus.size))
-        sentences = sentence + np.cumsum(ids == START)
-        sentence = sentences[-1]
-        last = start + chunk >= corpus.size
-        held = np.hstack([held, np.stack([ids, sentences])[:, ids >= least], edge[:, : last * window]])
-        if held.shape[1] > 2 * window:
-            yield held[0].astype(np.int32), held[1]
-            held = held[:, -2 * window :]
+def _chunk(corpus: Corpus, window: int, start: int) -> tuple[np.ndarray, np.ndarray]:
+    """The centers and contexts of the pairs whose center is in the chunk that begins at `start`."""
+    stop, margin = start + CHUNK_PAIRS // window, window
+    while True:  # dropped words may push a center's context any distance away
+        first = max(start - margin, 0)
+        text = corpus.read(first, stop + margin)
+        kept = np.flatnonzero(text >= (START if corpus.markers else RESERVED))
+        before, until = np.searchsorted(kept, [start - first, stop - first])
+        if (before >= window or first == 0) and (len(kept) - until >= window or stop + margin >= corpus.size):
+            break
+        margin *= 4
+    sentences = np.pad(np.cumsum(text == START)[kept], (window, window + 1), constant_values=-1)
+    around = sliding_window_view(sentences, 2 * window + 1)[before:until]
+    is_pair = (around == around[:, [window]]) & (np.arange(2 * window + 1) != window)
+    centers, offsets = np.nonzero(is_pair)
+    ids = text[kept]
+    return ids[before + centers], ids[before + centers + offsets - window]
 
 
-def _is_pair(sentences: np.ndarray, window: int) -> np.ndarray:
-    same = sliding_window_view(sentences, 2 * window + 1) == sentences[window:-window, None]
-    same[:, window] = False
-    return same
+def _chunks(corpus: Corpus, window: int) -> tuple[tf.data.Dataset, int]:
+    """The pairs a chunk at a time, and how many there are in all."""
+    starts = range(0, corpus.size, CHUNK_PAIRS // check_whole("window", window, most=MAX_WINDOW))
+    chunk = partial(_chunk, corpus, window)
 
+    def load(start: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        return tuple(
+            tf.ensure_shape(ids, [None]) for ids in tf.numpy_function(chunk, [start], [tf.int32] * 2)
+        )
 
-def _count(corpus: Corpus, window: int) -> int:
-    return sum(np.count_nonzero(_is_pair(sentences, window)) for _, sentences in _spans(corpus, window))
-
-
-def _chunks(corpus: Corpus, window: int) -> tf.data.Dataset:
-    def generate() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for ids, sentences in _spans(corpus, window):
-            centers, offsets = np.nonzero(_is_pair(sentences, window))
-            yield ids[centers + window], ids[centers + offsets]
-
-    spec = tf.TensorSpec([None], tf.int32)
-    return tf.data.Dataset.from_generator(generate, output_signature=(spec, spec))
+    chunks = tf.data.Dataset.range(0, starts.stop, starts.step).map(load)
+    return chunks, sum(len(chunk(start)[0]) for start in starts)

@@ -55,7 +55,9 @@ class WindowFeed(Feed):
 
     def __post_init__(self) -> None:
         self.width = check_whole("window", 5 if self.window is None else self.window, most=MAX_WINDOW)
-        self.threshold = check_number("subsample", 1e-3 if self.subsample is None else self.subsample, least=0)
+        self.threshold = check_number(
+            "subsample", 1e-3 if self.subsample is None else self.subsample, least=0
+        )
         if self.batch_size is not None:
             check_whole("batch_size", self.batch_size, most=2**20)
         check_whole("seed", self.seed, least=0)

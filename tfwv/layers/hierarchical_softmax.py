@@ -11,7 +11,7 @@ from tfwv.checks import check_choice, check_whole
 from tfwv.errors import InputError
 from tfwv.layers.objective import Objective
 from tfwv.layers.random_stream import RandomStream
-from tfwv.layers.tensors import array_weight, shape_of
+from tfwv.layers.tensors import array_weight, look_up, shape_of
 from tfwv.layers.word_tree import WordTree
 from tfwv.losses import logistic_loss
 
@@ -56,7 +56,7 @@ class HierarchicalSoftmax(Objective):
         self.depths = array_weight(self, "depths", (self._paths >= 0).sum(1))
 
     def exact_loss(self, hidden: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-        turns = tf.transpose(tf.gather(self.paths.value, targets), [0, 1, 3, 2])
+        turns = tf.transpose(look_up(self.paths, targets), [0, 1, 3, 2])
         return self._turn_loss(hidden, turns, weights[:, :, None])
 
     def block_loss(
@@ -65,13 +65,13 @@ class HierarchicalSoftmax(Objective):
         if self.sampled_nodes is None or self._paths.shape[1] <= TOP_LEVELS + self.sampled_nodes:
             return self.exact_loss(hidden, targets, weights)
         # Evenly spaced picks from a random start: each node of the rest of the path has the same chance.
-        rest = tf.cast(tf.gather(self.depths.value, targets) - TOP_LEVELS, tf.float32)[:, :, None]
+        rest = tf.cast(look_up(self.depths, targets) - TOP_LEVELS, tf.float32)[:, :, None]
         stride = tf.maximum(rest / self.sampled_nodes, 1)
         start = self.random.uniform(shape_of(targets), advance=training)[:, :, None]
         picks = (start + np.arange(self.sampled_nodes, dtype=np.float32)[:, None]) * stride
         levels = tf.minimum(TOP_LEVELS + tf.cast(picks, tf.int32), self._paths.shape[1] - 1)
-        places = tf.stack([targets[:, :, None] + tf.zeros_like(levels), levels], -1)
-        turns = tf.gather_nd(self.paths.value, places)
+        paths = look_up(self.paths, targets)
+        turns = tf.transpose(tf.gather(paths, tf.transpose(levels, [0, 1, 3, 2]), batch_dims=3), [0, 1, 3, 2])
         lower = self._turn_loss(hidden, turns, weights[:, :, None] * tf.cast(stride, weights.dtype))
         return lower + self._top_loss(hidden, targets, weights)
 
@@ -90,7 +90,7 @@ class HierarchicalSoftmax(Objective):
         blocks, centers, dim = shape_of(hidden)
         logits = self.logits(tf.reshape(hidden, [1, -1, dim]), tf.constant(nodes[None, :, None], tf.int32))
         logits = tf.transpose(tf.reshape(logits, [len(nodes), blocks, centers]), [1, 0, 2])
-        turns = tf.gather(tf.gather(self.paths.value, targets), levels, axis=-1)
+        turns = tf.gather(look_up(self.paths, targets), levels, axis=-1)
         sides = [tf.cast(turns == 2 * nodes + side, weights.dtype) for side in (0, 1)]
         if targets.shape[-1] == 1:
             left, right = (tf.matmul(side[:, :, 0], weights, transpose_a=True) for side in sides)

@@ -17,7 +17,7 @@ class IdGuard(keras.metrics.Metric):
         super().__init__(name="id_guard")
         self.size = size
         self.message = f"{subject} is out of range: it must be from 0 to {size - 1}."
-        self.strays = self.add_variable((), "zeros", name="strays")
+        self.strays = self.add_variable((), "zeros", "int64", name="strays")
 
     def checked(self, ids: tf.Tensor, used: tf.Tensor | bool = True) -> tf.Tensor:
         """`ids` as int32, made safe to gather. Those not `used` may be anything."""

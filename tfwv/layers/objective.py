@@ -11,6 +11,7 @@ from tfwv.checks import check_whole
 from tfwv.errors import InputError
 from tfwv.layers.id_guard import IdGuard
 from tfwv.layers.tensors import array_weight, gather_rows, shape_of
+from tfwv.layers.word_embedding import LOADED_TABLES
 from tfwv.losses import log_normalizer, softmax_loss
 
 
@@ -158,9 +159,6 @@ class Objective(keras.layers.Layer):
         """A vector for each id whose product with `hidden` scores that id."""
         return self.table.numpy()
 
-    def assign_output_vectors(self, vectors: np.ndarray) -> None:
-        self.table.assign(vectors)
-
     def _whole(self, variable: keras.Variable) -> tf.Tensor:
         whole = tf.convert_to_tensor(variable.value)
         if not self.frozen:
@@ -185,7 +183,9 @@ class Objective(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**config | {"tied_to": keras.saving.deserialize_keras_object(config["tied_to"])})
+        if (table := config["tied_to"]) is not None:
+            table = LOADED_TABLES.get(table["config"]["name"]) or keras.saving.deserialize_keras_object(table)
+        return cls(**config | {"tied_to": table})
 
 
 def example_weights(shape: list[Any], dtype: str, *factors: tf.Tensor | None) -> tf.Tensor:

@@ -41,6 +41,12 @@ class SampledObjective(Objective):
         self.aliases = array_weight(self, "aliases", alias_table(self.noise))
         self.log_chances = array_weight(self, "log_chances", log_chances(self.noise))
 
+    def assign_noise(self, counts: np.ndarray) -> None:
+        """Draws noise words by other counts from now on."""
+        noise = noise_distribution(counts, self.noise_exponent)
+        self.aliases.assign(alias_table(noise))
+        self.log_chances.assign(log_chances(noise))
+
     def block_loss(
         self, hidden: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor, training: bool = True
     ) -> tf.Tensor:

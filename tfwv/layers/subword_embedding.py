@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tfwv.checks import check_whole
 from tfwv.layers.random_stream import RandomStream
-from tfwv.layers.tensors import array_weight, gather_rows, shape_of
+from tfwv.layers.tensors import array_weight, gather_rows, look_up, shape_of
 from tfwv.layers.word_embedding import WordEmbedding
 from tfwv.text import RESERVED
 from tfwv.text.subwords import Subwords
@@ -60,18 +60,18 @@ class SubwordEmbedding(WordEmbedding):
 
     def call(self, ids: tf.Tensor, training: bool | None = None) -> tf.Tensor:
         ids = self.guard.checked(ids)
-        first = tf.gather(self.offsets.value, ids)[..., None]
-        count = tf.gather(self.offsets.value, ids + 1)[..., None] - first
+        first = look_up(self.offsets, ids)[..., None]
+        count = look_up(self.offsets, ids + 1)[..., None] - first
         if training and self.sampled_ngrams:
             # One draw from each of `sampled_ngrams` equal stretches of the word's list.
             stride = tf.maximum(tf.cast(count, tf.float32) / self.sampled_ngrams, 1)
             draws = self.random.uniform([*shape_of(ids), self.sampled_ngrams]) * 0.999
             picks = tf.cast((draws + np.arange(self.sampled_ngrams, dtype=np.float32)) * stride, tf.int32)
         else:
-            picks = tf.range(max(1, np.diff(self._offsets).max()))
+            picks = tf.range(max(1, int(np.diff(self._offsets).max())))
         used = tf.cast(picks < count, self.variable_dtype)
         shares = used / tf.maximum(tf.reduce_sum(used, -1, keepdims=True), 1)
-        buckets = tf.gather(self.ngrams.value, first + tf.where(picks < count, picks, 0))
+        buckets = look_up(self.ngrams, first + tf.where(picks < count, picks, 0))
         # Frozen words share the n-grams, so those must hold still too.
         rows = gather_rows(self.ngram_embeddings, buckets, self.subwords.buckets if self.frozen else 0)
         vectors = gather_rows(self.embeddings, ids, self.frozen) + tf.reduce_sum(shares[..., None] * rows, -2)
@@ -84,10 +84,16 @@ class SubwordEmbedding(WordEmbedding):
         """The part of every id's vector that comes from its spelling."""
         counts = np.diff(self._offsets)
         shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(self.variable_dtype)
-        means = scipy.sparse.csr_array((shares, self._ngrams, self._offsets), (len(counts), self.subwords.buckets))
+        means = scipy.sparse.csr_array(
+            (shares, self._ngrams, self._offsets), (len(counts), self.subwords.buckets)
+        )
         return means @ self.ngram_embeddings.numpy()
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config() | self.subwords.get_config()
         del config["vocabulary_size"]
-        return config | {"words": list(self.words), "sampled_ngrams": self.sampled_ngrams, "seed": self.random.seed}
+        return config | {
+            "words": list(self.words),
+            "sampled_ngrams": self.sampled_ngrams,
+            "seed": self.random.seed,
+        }

@@ -13,12 +13,28 @@ def shape_of(tensor: tf.Tensor) -> list[Any]:
     return [dynamic[axis] if size is None else size for axis, size in enumerate(tensor.shape)]
 
 
+def materialized(tensor: tf.Tensor) -> tf.Tensor:
+    """The same values, computed once. XLA would otherwise redo the work inside each loop that reads them."""
+    flat = tf.reshape(tensor, [-1])
+    return tf.reshape(tf.tensor_scatter_nd_add(flat, [[0]], tf.zeros([1], tensor.dtype)), shape_of(tensor))
+
+
 def array_weight(layer: keras.Layer, name: str, value: np.ndarray, trainable: bool = False) -> keras.Variable:
     """A weight that starts as `value`. Lookup tables are weights too, or XLA would compile them in."""
-    dtype = "int32" if value.dtype.kind == "i" else layer.variable_dtype
+    dtype = "int64" if value.dtype.kind == "i" else layer.variable_dtype  # int32 ones cannot live on a GPU
     return layer.add_weight(
-        value.shape, lambda *_, **__: value.astype(dtype), dtype, trainable=trainable, autocast=False, name=name
+        value.shape,
+        lambda *_, **__: value.astype(dtype),
+        dtype,
+        trainable=trainable,
+        autocast=False,
+        name=name,
     )
+
+
+def look_up(table: keras.Variable, ids: tf.Tensor) -> tf.Tensor:
+    """Rows of an integer `array_weight`, as int32."""
+    return tf.cast(tf.gather(table.value, ids), tf.int32)
 
 
 def gather_rows(table: keras.Variable, ids: tf.Tensor, frozen: int = 0) -> tf.Tensor:

@@ -1,5 +1,6 @@
 """Which words of a block are the context of which center."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,15 +49,21 @@ class Window:
         """For each center, the one of `values` [blocks, span, ...] that is `offset` places away."""
         return values[:, self.margin + offset :][:, : self.centers.shape[1]]
 
-    def present(self) -> tf.Tensor:
-        """[blocks, offsets, centers]: whether a word of the center's sentence is there."""
-        others = tf.stack([self.at(self.sentences, offset) for offset in self.offsets], 1)
-        return (others == self.at(self.sentences, 0)[:, None]) & (self.centers != PADDING)[:, None]
-
     def pair_weights(self, dtype: str) -> tf.Tensor:
         """[blocks, span, centers]: how often word2vec would pair each word with each center, on average."""
         (_, span), (_, centers) = shape_of(self.ids), shape_of(self.centers)
         band = np.zeros((span, centers), dtype)
-        band[np.arange(centers) + self.margin + self.offsets[:, None], np.arange(centers)] = self.nearness[:, None]
+        band[np.arange(centers) + self.margin + self.offsets[:, None], np.arange(centers)] = self.nearness[
+            :, None
+        ]
         sentence = tf.where(self.centers != PADDING, self.at(self.sentences, 0), -1)
         return tf.cast(self.sentences[:, :, None] == sentence[:, None], dtype) * band
+
+
+def by_offset(weights: tf.Tensor, offsets: Sequence[int]) -> tf.Tensor:
+    """`weights` [blocks, span, centers] as [blocks, offsets, centers]."""
+    _, span, centers = weights.shape
+    places = (np.arange(centers) + (span - centers) // 2 + np.array(offsets)[:, None]) * centers + np.arange(
+        centers
+    )
+    return tf.gather(tf.reshape(weights, [-1, span * centers]), places, axis=1)

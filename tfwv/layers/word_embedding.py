@@ -1,6 +1,7 @@
 """The embedding table."""
 
-from typing import Any
+from typing import Any, Self
+from weakref import WeakValueDictionary
 
 import keras
 import numpy as np
@@ -10,8 +11,10 @@ from tfwv.checks import check_whole
 from tfwv.layers.id_guard import IdGuard
 from tfwv.layers.tensors import gather_rows
 from tfwv.text import PADDING
+from tfwv.vectors.table import MAX_DIM
 
-MAX_DIM = 10_000
+#: The latest table made from a config under each name. Keras would give a tied objective a second copy.
+LOADED_TABLES: WeakValueDictionary[str, keras.Layer] = WeakValueDictionary()
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
@@ -70,3 +73,8 @@ class WordEmbedding(keras.layers.Layer):
             "initializer": keras.initializers.serialize(self.initializer),
             "frozen": self.frozen,
         }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        layer = LOADED_TABLES[config["name"]] = cls(**config)
+        return layer

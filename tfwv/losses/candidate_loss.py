@@ -22,7 +22,9 @@ class CandidateLoss(keras.losses.Loss):
         super().__init__(**kwargs)
         self.counts = None if counts is None else np.asarray(counts)
         self.noise_exponent = noise_exponent
-        self._log_chances = None if counts is None else log_chances(noise_distribution(counts, noise_exponent))
+        self._log_chances = (
+            None if counts is None else log_chances(noise_distribution(counts, noise_exponent))
+        )
 
     def corrected(self, ids: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
         """The logits less the log of each word's expected count among the noise words."""

@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 
 from tfwv.losses.candidate_loss import CandidateLoss
-from tfwv.losses.logistic import softplus
+from tfwv.losses.logistic import logistic_loss
 
 
 def sampled_softmax_loss(target_logits: tf.Tensor, noise_logits: tf.Tensor, hits: tf.Tensor) -> tf.Tensor:
@@ -25,7 +25,7 @@ def sampled_softmax_loss(target_logits: tf.Tensor, noise_logits: tf.Tensor, hits
         total = tf.reduce_sum(misses[:, 0] * mass, 1, keepdims=True)
     some = total > 1e-30
     log_total = tf.math.log(tf.where(some, total, 1)) + shift
-    return tf.where(some, softplus(log_total - target_logits), 0)
+    return tf.where(some, logistic_loss(target_logits - log_total, 1.0, 0.0), 0)
 
 
 @keras.saving.register_keras_serializable(package="tfwv")

@@ -17,7 +17,9 @@ class ReplicaMerger:
         self.weights = [weight.value for weight in model.trainable_weights]
         self.accumulators = [model.optimizer.accumulator(weight).value for weight in model.trainable_weights]
         with self.strategy.scope():
-            self.merged = [tf.Variable(v.read_value(), trainable=False) for v in self.weights + self.accumulators]
+            self.merged = [
+                tf.Variable(v.read_value(), trainable=False) for v in self.weights + self.accumulators
+            ]
         self.merge = tf.function(lambda: self.strategy.run(self._merge), autograph=False)
 
     def _merge(self) -> None:
@@ -28,7 +30,9 @@ class ReplicaMerger:
         for index, (variable, last) in enumerate(zip(variables, self.merged, strict=True)):
             change = sums[index]
             if index < len(self.weights):
-                change *= tf.minimum(tf.math.divide_no_nan(sums[len(variables) + index], _row_squares(change)), 1)
+                change *= tf.minimum(
+                    tf.math.divide_no_nan(sums[len(variables) + index], _row_squares(change)), 1
+                )
             variable.assign(last.assign_add(change))
 
 

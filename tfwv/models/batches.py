@@ -1,6 +1,5 @@
 """Any input of `fit`, as epochs of stacked batches."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,8 +21,8 @@ class Batches:
 
     def __init__(self, source: Feed | tf.data.Dataset, height: int, limit: int | None = None) -> None:
         self.source, self.height = source, height
-        self._length = source.steps if isinstance(source, Feed) else int(source.cardinality())
-        self.steps = limit or (self._length if self._length >= 0 else None)
+        length = source.steps if isinstance(source, Feed) else int(source.cardinality())
+        self.steps = limit or (length if length >= 0 else None)
         self._stacks: Iterator[Any] = iter(())
         self._left_over: Any = None
 
@@ -31,9 +30,9 @@ class Batches:
         """Positions the input at `step` of `epoch`, to be read until `epochs`."""
         if isinstance(self.source, Feed):
             assert self.steps
-            first, skip = divmod(epoch * self.steps + step, self._length)
-            passes = range(first, math.ceil(epochs * self.steps / self._length))
-            self._stacks = iter(self.source.stacked_dataset(passes, self.height, skip).prefetch(4))
+            self._stacks = iter(
+                self.source.stacks(epoch * self.steps + step, epochs * self.steps, self.height)
+            )
         else:
             self._stacks = self._passes(self.source, step)
 

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tfwv.checks import check_choice
 from tfwv.layers.context_bag import ContextBag
+from tfwv.layers.tensors import materialized
 from tfwv.layers.window import Window
 from tfwv.models.recipe import Recipe
 from tfwv.models.window_model import Block, WindowModel
@@ -49,10 +50,10 @@ class CBOW(WindowModel):
         self.bag.build((None, None, dim))
 
     def encode(self, window: Window, training: bool) -> Block:
-        weights = self.context_weights(window, window.nearness, training)
+        weights = self.context_weights(window, training)
         total = tf.reduce_sum(weights, 1, keepdims=True)
         if self.combine == "mean":
-            weights /= tf.maximum(total, 1e-6)
+            weights *= materialized(1 / tf.maximum(total, 1e-6))
         vectors = self.embedding(window.ids, training=training)
         hidden = self.bag(vectors, weights, offsets=tuple(window.offsets.tolist()))
         targets = self.objective.guard.checked(window.centers)[:, None]

@@ -12,7 +12,6 @@ from tfwv.checks import check_whole
 from tfwv.data.feed import Feed, origins
 from tfwv.errors import InputError
 from tfwv.layers import SubwordEmbedding, WordEmbedding
-from tfwv.layers.word_embedding import MAX_DIM
 from tfwv.models.memory import check_memory
 from tfwv.models.recipe import Recipe
 from tfwv.models.trainer import Trainer
@@ -21,6 +20,7 @@ from tfwv.text import RESERVED, Vocabulary
 from tfwv.text.subwords import Subwords
 from tfwv.vectors import WordVectors
 from tfwv.vectors.run import MODEL_FILE, is_run, read_record
+from tfwv.vectors.table import MAX_DIM
 
 
 class EmbeddingModel(Trainer):
@@ -47,7 +47,9 @@ class EmbeddingModel(Trainer):
         changes = {f.name: kwargs.pop(f.name, None) for f in dataclasses.fields(Recipe)}
         super().__init__(**kwargs)
         if not isinstance(vocabulary, Vocabulary):
-            raise InputError(f"A model takes a Vocabulary, such as corpus.vocabulary. Received: {vocabulary!r:.80}")
+            raise InputError(
+                f"A model takes a Vocabulary, such as corpus.vocabulary. Received: {vocabulary!r:.80}"
+            )
         self.vocabulary = vocabulary
         self.dim = check_whole("dim", dim, most=MAX_DIM)
         self.recipe = dataclasses.replace(recipe, **{k: v for k, v in changes.items() if v is not None})
@@ -56,10 +58,20 @@ class EmbeddingModel(Trainer):
         self.seed = check_whole("seed", seed, least=0)
         check_memory(2 * len(vocabulary) + (self.subwords.buckets if self.subwords else 0), dim)
 
-        table = {"initializer": self.uniform(0), "frozen": frozen, "dtype": self.dtype_policy, "name": "inputs"}
+        table = {
+            "initializer": self.uniform(0),
+            "frozen": frozen,
+            "dtype": self.dtype_policy,
+            "name": "inputs",
+        }
         if self.subwords:
             self.embedding = SubwordEmbedding(
-                vocabulary.words, dim, **self.subwords.get_config(), sampled_ngrams=self.recipe.sampled_ngrams, seed=seed, **table
+                vocabulary.words,
+                dim,
+                **self.subwords.get_config(),
+                sampled_ngrams=self.recipe.sampled_ngrams,
+                seed=seed,
+                **table,
             )
         else:
             self.embedding = WordEmbedding(len(vocabulary), dim, **table)
@@ -68,7 +80,9 @@ class EmbeddingModel(Trainer):
 
     def uniform(self, index: int) -> keras.Initializer:
         """The first values of the model's table number `index`."""
-        return keras.initializers.RandomUniform(-1 / self.dim, 1 / self.dim, seed=self.seed * 4 % 2**30 + index + 1)
+        return keras.initializers.RandomUniform(
+            -1 / self.dim, 1 / self.dim, seed=self.seed * 4 % 2**30 + index + 1
+        )
 
     def call(self, ids: tf.Tensor, training: bool | None = None) -> tf.Tensor:
         """The input vectors of `ids`."""
@@ -77,12 +91,20 @@ class EmbeddingModel(Trainer):
     def output_vectors(self) -> np.ndarray:
         raise NotImplementedError
 
-    def assign_output_vectors(self, vectors: np.ndarray) -> None:
-        raise NotImplementedError
+    def word_weights(self) -> list[keras.Variable]:
+        """The trainable weights that have a row for each id."""
+        return [self.embedding.embeddings]
+
+    @property
+    def frozen_outputs(self) -> int:
+        """Output vectors hold still only where they are part of the result."""
+        return self.frozen if self.recipe.output_share else 0
 
     def training_data(self, dataset: tf.data.Dataset) -> Feed | tf.data.Dataset:
         if not isinstance(dataset, tf.data.Dataset):
-            raise InputError(f"{type(self).__name__} trains on a dataset from tfwv.data. Received: {dataset!r:.80}")
+            raise InputError(
+                f"{type(self).__name__} trains on a dataset from tfwv.data. Received: {dataset!r:.80}"
+            )
         for origin in origins(dataset):
             if origin.vocabulary.fingerprint != self.vocabulary.fingerprint:
                 raise InputError(
@@ -98,7 +120,9 @@ class EmbeddingModel(Trainer):
         ngrams = self.embedding.ngram_embeddings.numpy() if self.subwords else None
         if share:
             if outputs.shape != vectors.shape:
-                raise InputError(f"Cannot add output vectors {outputs.shape} to input vectors {vectors.shape}.")
+                raise InputError(
+                    f"Cannot add output vectors {outputs.shape} to input vectors {vectors.shape}."
+                )
             vectors += share * outputs
             vectors /= 1 + share
         if self.recipe.centered if centered is None else centered:
@@ -116,7 +140,11 @@ class EmbeddingModel(Trainer):
 
         language_model = self if hasattr(self, "next_words") else None
         export_saved_model(
-            self.word_vectors(), filepath, tokens_only=tokens_only, overwrite=overwrite, language_model=language_model
+            self.word_vectors(),
+            filepath,
+            tokens_only=tokens_only,
+            overwrite=overwrite,
+            language_model=language_model,
         )
 
     def get_config(self) -> dict[str, Any]:

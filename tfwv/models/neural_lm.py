@@ -12,7 +12,7 @@ from tfwv.data.feed import Feed, origins
 from tfwv.data.windows import WindowFeed
 from tfwv.errors import InputError
 from tfwv.layers.tensors import shape_of
-from tfwv.layers.window import Window
+from tfwv.layers.window import Window, by_offset
 from tfwv.models.recipe import Recipe
 from tfwv.models.step_runner import Logs
 from tfwv.models.window_model import Block, WindowModel
@@ -57,7 +57,9 @@ class NeuralLM(WindowModel):
         width = check_whole("history", kwargs.pop("window", None) or history, most=64)
         width = 1 if context == "last" else width
         check_whole("hidden_dim", hidden_dim, most=10_000)
-        super().__init__(vocabulary, dim, objective, context=context, hidden_dim=hidden_dim, window=width, **kwargs)
+        super().__init__(
+            vocabulary, dim, objective, context=context, hidden_dim=hidden_dim, window=width, **kwargs
+        )
         first_values = keras.initializers.GlorotUniform(self.seed + 1)
         self.dense = keras.layers.Dense(
             hidden_dim, "tanh", kernel_initializer=first_values, dtype=self.dtype_policy, name="hidden"
@@ -80,12 +82,12 @@ class NeuralLM(WindowModel):
 
     def block(self, batch: Any, training: bool) -> Block:
         window = Window(**batch, context=self.context, limit=self.history_length)
-        present = window.present()
+        present = by_offset(window.pair_weights(self.variable_dtype), window.offsets) > 0
         ids = tf.stack([window.at(window.ids, offset) for offset in window.offsets], 1)
         ids = tf.where(present, ids, np.where(window.offsets < 0, START, END).astype(np.int32)[:, None])
         vectors = self.embedding(tf.transpose(ids, [0, 2, 1]), training=training)
         if self.context == "nearby":
-            chosen = self.context_weights(window, window.nearness, training)
+            chosen = by_offset(self.context_weights(window, training), window.offsets)
             vectors *= tf.cast(tf.transpose(chosen, [0, 2, 1])[..., None], vectors.dtype)
         blocks, centers = shape_of(window.centers)
         hidden = self.dense(tf.reshape(vectors, [blocks * centers, len(window.offsets) * self.dim]))
@@ -119,20 +121,26 @@ class NeuralLM(WindowModel):
                     "some. Use windows(corpus, subsample=0, keep_unknown=True)."
                 )
             if isinstance(feed, WindowFeed) and feed.width < self.history_length:
-                raise InputError(f"The history is {self.history_length} words, but the window only {feed.width}.")
+                raise InputError(
+                    f"The history is {self.history_length} words, but the window only {feed.width}."
+                )
         return source
 
     def log_probabilities(self, histories: tf.Tensor) -> tf.Tensor:
         """[batch, vocabulary]: the log-probability of each id after `histories` [batch, history]."""
         if not self._looks_back:
-            raise InputError(f"Only the contexts left and last predict next words. This model's is {self.context}.")
+            raise InputError(
+                f"Only the contexts left and last predict next words. This model's is {self.context}."
+            )
         stacked = tf.reshape(self.embedding(histories), [-1, self.history_length * self.dim])
         return self.objective.log_probabilities(self.dense(stacked))
 
     def top_k(self, histories: tf.Tensor, k: int = 10) -> tuple[tf.Tensor, tf.Tensor]:
         """The log-probabilities and ids [batch, k] of the likeliest next words, `<end>` among them."""
         first = max(PADDING, UNKNOWN, START) + 1
-        best = tf.math.top_k(self.log_probabilities(histories)[:, first:], tf.minimum(k, len(self.vocabulary) - first))
+        best = tf.math.top_k(
+            self.log_probabilities(histories)[:, first:], tf.minimum(k, len(self.vocabulary) - first)
+        )
         return best.values, best.indices + first
 
     def next_words(self, prompt: str, top: int = 10) -> list[tuple[str, float]]:

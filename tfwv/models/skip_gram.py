@@ -44,7 +44,10 @@ class SkipGram(WindowModel):
     def check_elements(self, spec: Any) -> None:
         if isinstance(spec, dict):
             super().check_elements(spec)
-        elif not isinstance(spec, tuple) or [getattr(s, "shape", ()) and len(s.shape) for s in spec] != [1, 1]:
+        elif not isinstance(spec, tuple) or [getattr(s, "shape", ()) and len(s.shape) for s in spec] != [
+            1,
+            1,
+        ]:
             raise InputError(
                 "SkipGram trains on tfwv.data.windows(corpus) or tfwv.data.pairs(corpus).batch(n). "
                 f"Received elements like: {spec}"

@@ -11,6 +11,10 @@ Logs = dict[str, tf.Tensor]
 Step = Callable[[Any], Logs]
 
 
+def add_totals(totals: dict[str, float], more: dict[str, float]) -> dict[str, float]:
+    return {name: totals.get(name, 0.0) + value for name, value in more.items()}
+
+
 class StepRunner:
     """Runs `step` on each batch of a stack, and returns the sums of its logs.
 
@@ -37,7 +41,9 @@ class StepRunner:
         self.step, self.names, self.strategy, self.height = step, names, strategy, height
         self.replicas = strategy.num_replicas_in_sync
         self.communicates = communicates and self.replicas > 1
-        self._compiled_loop = tf.function(self._loop, jit_compile=True) if jit_compile else self._loop
+        self._compiled_loop = (
+            tf.function(self._loop, jit_compile=True, autograph=False) if jit_compile else self._loop
+        )
         self._run = self._distribute if eager else tf.function(self._distribute, autograph=False)
 
     def __call__(self, stack: Any) -> dict[str, float]:
@@ -53,19 +59,24 @@ class StepRunner:
                 return function(*args)
             return self.strategy.reduce("SUM", self.strategy.run(function, args), axis=None)
 
-        if self.communicates:
-            return self._repeat(lambda i: on_replicas(self._one, stack, i), count)
-        return on_replicas(lambda *args: self._compiled_loop(*args), stack, count)
+        if not self.communicates:
+            return on_replicas(lambda *args: self._compiled_loop(*args), stack, count)
+        return self._repeat(lambda batch: on_replicas(self._step, batch), stack, count)
 
     def _loop(self, stack: Any, count: tf.Tensor) -> tf.Tensor:
-        return self._repeat(lambda i: self._one(stack, i), count)
+        return self._repeat(self._step, stack, count)
 
-    def _one(self, stack: Any, index: tf.Tensor) -> tf.Tensor:
-        logs = self.step(tf.nest.map_structure(lambda batches: own_share(batches[index]), stack))
+    def _step(self, batch: Any) -> tf.Tensor:
+        logs = self.step(tf.nest.map_structure(own_share, batch))
         return tf.stack([tf.cast(logs[name], tf.float32) for name in self.names])
 
-    def _repeat(self, body: Callable[[tf.Tensor], tf.Tensor], count: tf.Tensor) -> tf.Tensor:
-        start = tf.constant(0), tf.zeros(len(self.names))
-        return tf.while_loop(
-            lambda i, _: i < count, lambda i, sums: (i + 1, sums + body(i)), start, parallel_iterations=1
-        )[1]
+    def _repeat(self, step: Callable[[Any], tf.Tensor], stack: Any, count: tf.Tensor) -> tf.Tensor:
+        def batch_at(index: Any) -> Any:
+            return tf.nest.map_structure(lambda batches: batches[index % self.height], stack)
+
+        # Each turn slices out the next one's batch. Fused into the step, the slicing slows its inner loops.
+        def turn(index: tf.Tensor, batch: Any, sums: tf.Tensor) -> tuple:
+            return index + 1, batch_at(index + 1), sums + step(batch)
+
+        start = tf.constant(0), batch_at(0), tf.zeros(len(self.names))
+        return tf.while_loop(lambda index, *_: index < count, turn, start, parallel_iterations=1)[-1]

@@ -1,7 +1,5 @@
 """`compile`, `fit` and `evaluate` for every model of the library."""
 
-import math
-from collections import Counter
 from typing import Any
 
 import keras
@@ -13,8 +11,10 @@ from tfwv.errors import InputError
 from tfwv.models.averaging import ReplicaMerger
 from tfwv.models.batches import Batches
 from tfwv.models.recipe import Recipe
-from tfwv.models.step_runner import Logs, StepRunner
+from tfwv.models.step_runner import Logs, StepRunner, add_totals
 from tfwv.optimizers import RowAdagrad
+
+DIVERGED = 1e6  # a mean loss that no objective reaches with usable weights
 
 
 class Trainer(keras.Model):
@@ -25,6 +25,7 @@ class Trainer(keras.Model):
     """
 
     recipe: Recipe
+    totals: dict[str, float]
 
     def batch_totals(self, batch: Any, training: bool) -> Logs:
         """`loss`, the sum of the batch's losses, and `weight`, the number of examples that they stand for."""
@@ -66,9 +67,7 @@ class Trainer(keras.Model):
             if optimizer is None:
                 rate = recipe.learning_rate if learning_rate is None else float(learning_rate)
                 optimizer = RowAdagrad(rate, recipe.accumulator, recipe.rate_scales)
-            super().compile(
-                optimizer, jit_compile=False, run_eagerly=run_eagerly, auto_scale_loss=False
-            )
+            super().compile(optimizer, jit_compile=False, run_eagerly=run_eagerly, auto_scale_loss=False)
             self.optimizer.build(self.trainable_weights)
             self._schedule = _Schedule()
         # Keras's own switch turns XLA off under several replicas, and its loop is not the one in use.
@@ -159,8 +158,8 @@ class Trainer(keras.Model):
         """Trains on a dataset, with the arguments of Keras's `fit`. As there, `shuffle` leaves datasets alone.
 
         The rate falls to 0 over `epochs`, by default the model's own number. `initial_epoch` and
-        `initial_step` start part of the way down, and at that place in the data. A loss that is not finite
-        raises `FloatingPointError`.
+        `initial_step` start part of the way down, and at that place in the data. A loss that is not finite, or
+        absurdly large, raises `FloatingPointError`.
         """
         epochs = check_whole("epochs", self.recipe.epochs if epochs is None else epochs, least=0)
         run = self.step_runner(training=True)
@@ -169,22 +168,24 @@ class Trainer(keras.Model):
             self.training_data(validation_data)
         listeners = self._listeners(callbacks, verbose, epochs, batches.steps)
         self.stop_training = False
-        carried = self.totals if initial_step else Counter()
         listeners.on_train_begin()
+        carried = getattr(self, "totals", {}) if initial_step else {}
         initial_epoch = self._initial_epoch or initial_epoch  # BackupAndRestore sets it
         batches.start(initial_epoch, initial_step, epochs)
         merger = ReplicaMerger(self) if self._merges else None
         logs: dict[str, float] = {}
         try:
             for epoch in range(initial_epoch, epochs):
-                step, self.totals = (initial_step, carried) if epoch == initial_epoch else (0, Counter())
+                step, self.totals = (initial_step, carried) if epoch == initial_epoch else (0, {})
                 listeners.on_epoch_begin(epoch)
                 if batches.steps:
                     self._schedule.set((epochs - epoch) * batches.steps - step, epochs * batches.steps)
                 self._fit_epoch(run, batches, step, listeners, merger)
                 logs = self.logs(self.totals)
                 due = epoch + 1 in validation_freq if isinstance(validation_freq, list) else None
-                if validation_data is not None and (due or due is None and (epoch + 1) % validation_freq == 0):
+                if validation_data is not None and (
+                    due or (due is None and (epoch + 1) % validation_freq == 0)
+                ):
                     results = self._evaluate(validation_data, validation_steps, listeners)
                     logs |= {f"val_{name}": value for name, value in results.items()}
                 listeners.on_epoch_end(epoch, logs)
@@ -208,11 +209,13 @@ class Trainer(keras.Model):
         for count, stack in batches.epoch(step):
             if step == reported:
                 listeners.on_train_batch_begin(step)
-            self.totals.update(run(stack))
+            self.totals = add_totals(self.totals, run(stack))
             step += count
             self.get_metrics_result()  # raises for an id out of range
-            if not math.isfinite(self.totals["loss"]):
-                raise FloatingPointError("The loss is no longer finite. Train with a lower learning rate.")
+            if not (loss := self.logs(self.totals)["loss"]) < DIVERGED:
+                raise FloatingPointError(
+                    f"Training diverged: the loss is {loss:.3g}. Lower the learning rate."
+                )
             if merger:  # callbacks may save the weights, so they run only when the replicas agree
                 if step - reported < self.average_every and step != batches.steps:
                     continue
@@ -244,10 +247,10 @@ class Trainer(keras.Model):
         batches = Batches(self.training_data(dataset), self.steps_per_execution, steps)
         batches.start(0, 0, 1)
         listeners.on_test_begin()
-        step, totals = 0, Counter[str]()
+        step, totals = 0, dict[str, float]()
         for count, stack in batches.epoch():
             listeners.on_test_batch_begin(step)
-            totals.update(run(stack))
+            totals = add_totals(totals, run(stack))
             step += count
             listeners.on_test_batch_end(step - 1, self.logs(totals))
         self.get_metrics_result()

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -58,7 +59,12 @@ class WindowModel(EmbeddingModel):
 
     def _new_objective(self) -> layers.Objective:
         counts = self.target_counts()
-        common = {"counts": counts, "frozen": self.frozen, "dtype": self.dtype_policy, "name": "outputs"}
+        common = {
+            "counts": counts,
+            "frozen": self.frozen_outputs,
+            "dtype": self.dtype_policy,
+            "name": "outputs",
+        }
         common["use_bias"] = self.recipe.use_bias
         size, drawn = len(counts), self.recipe.num_sampled
         noise = common | {"noise_exponent": self.noise_exponent, "seed": self.seed}
@@ -85,15 +91,16 @@ class WindowModel(EmbeddingModel):
     def block(self, batch: Any, training: bool) -> Block:
         return self.encode(Window(**batch, context=self.context), training)
 
-    def context_weights(self, window: Window, weights: np.ndarray, training: bool) -> tf.Tensor:
-        """[blocks, offsets, centers]: `weights` where there is a word. For "nearby", one word drawn by them."""
-        present = tf.cast(window.present(), tf.float32) * weights[:, None].astype(np.float32)
+    def context_weights(self, window: Window, training: bool) -> tf.Tensor:
+        """The window's `pair_weights` or, for the context "nearby", a 1 at one word drawn by them."""
+        weights = window.pair_weights(self.variable_dtype)
         if self.context != "nearby":
-            return present
-        blocks, offsets, centers = shape_of(present)
-        draw = self.random.uniform([blocks, 1, centers], training) * tf.reduce_sum(present, 1, keepdims=True)
-        chosen = tf.reduce_sum(tf.cast(tf.cumsum(present, 1) <= draw, tf.int32), 1)
-        return tf.one_hot(chosen, offsets, axis=1)
+            return weights
+        blocks, span, centers = shape_of(weights)
+        running = tf.cumsum(weights, 1)
+        draw = tf.cast(self.random.uniform([blocks, 1, centers], training), weights.dtype) * running[:, -1:]
+        chosen = tf.reduce_sum(tf.cast(running <= draw, tf.int32), 1)
+        return tf.one_hot(chosen, span, axis=1, dtype=weights.dtype)
 
     def batch_totals(self, batch: Any, training: bool) -> Logs:
         return self.block_totals(self.block(batch, training), training)
@@ -115,10 +122,16 @@ class WindowModel(EmbeddingModel):
             "subsample": self.recipe.subsample,
             "keep_unknown": self.keeps_unknown,
         }
-        return dataclasses.replace(source, **{k: v for k, v in defaults.items() if getattr(source, k) is None})
+        return dataclasses.replace(
+            source, **{k: v for k, v in defaults.items() if getattr(source, k) is None}
+        )
 
     def check_elements(self, spec: Any) -> None:
-        if not isinstance(spec, dict) or set(spec) != {"centers", "ids", "sentences"} or spec["ids"].shape.rank != 2:
+        if (
+            not isinstance(spec, dict)
+            or set(spec) != {"centers", "ids", "sentences"}
+            or spec["ids"].shape.rank != 2
+        ):
             raise InputError(
                 f"{type(self).__name__} trains on tfwv.data.windows(corpus), which is already batched. "
                 f"Received elements like: {spec}"
@@ -127,8 +140,8 @@ class WindowModel(EmbeddingModel):
     def output_vectors(self) -> np.ndarray:
         return self.objective.output_vectors()
 
-    def assign_output_vectors(self, vectors: np.ndarray) -> None:
-        self.objective.assign_output_vectors(vectors)
+    def word_weights(self) -> list[keras.Variable]:
+        return super().word_weights() + self.objective.trainable_weights
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

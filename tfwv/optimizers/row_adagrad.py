@@ -62,12 +62,11 @@ class RowAdagrad(keras.optimizers.Optimizer):
         rate = tf.cast(learning_rate, variable.dtype) * tf.cast(self.decay, variable.dtype) * scale
         accumulator = self.accumulator(variable).value
         variable = variable.value if isinstance(variable, keras.Variable) else variable
-        # Keras turns XLA off when there are several replicas, but each replica's own update compiles.
-        compiled = tf.distribute.get_strategy().num_replicas_in_sync > 1
         update = _update_rows if isinstance(gradient, tf.IndexedSlices) else _update_all
-        tf.function(update, jit_compile=True)(gradient, variable, accumulator, rate) if compiled else update(
-            gradient, variable, accumulator, rate
-        )
+        # Keras turns XLA off when there are several replicas, but each replica's own update compiles.
+        if tf.distribute.get_strategy().num_replicas_in_sync > 1:
+            update = tf.function(update, jit_compile=True, autograph=False)
+        update(gradient, variable, accumulator, rate)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {
@@ -84,7 +83,9 @@ def _steps(values: tf.Tensor, sums: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
     return values * (rate * tf.math.rsqrt(sums))[(..., *[None] * (values.shape.rank - 1))]
 
 
-def _update_all(gradient: tf.Tensor, variable: tf.Variable, accumulator: tf.Variable, rate: tf.Tensor) -> None:
+def _update_all(
+    gradient: tf.Tensor, variable: tf.Variable, accumulator: tf.Variable, rate: tf.Tensor
+) -> None:
     sums = accumulator + _mean_squares(gradient)
     accumulator.assign(sums)
     variable.assign_sub(_steps(gradient, sums, rate))
@@ -100,11 +101,15 @@ def _update_rows(
     # number into its row's accumulator, and whichever number stays names the place that collects the sum.
     accumulator.scatter_update(tf.IndexedSlices(tf.cast(places, accumulator.dtype), rows))
     collectors = tf.cast(tf.gather(accumulator, rows), tf.int32)
+    collects = collectors == places
     values = tf.ensure_shape(gradient.values, [None, *variable.shape[1:]])
-    values = tf.math.unsorted_segment_sum(values, collectors, tf.size(rows))
+    # An index out of range skips its place.
+    repeats = tf.where(collects, tf.size(rows), collectors)[:, None]
+    values = tf.tensor_scatter_nd_add(values, repeats, values, bad_indices_policy="IGNORE")
     sums = before + _mean_squares(values)
-
-    distinct = tf.where(collectors == places, rows, variable.shape[0])[:, None]
-    skip = {"indices": distinct, "bad_indices_policy": "IGNORE"}
-    tf.raw_ops.ResourceScatterNdUpdate(ref=accumulator.handle, updates=sums, **skip)
-    tf.raw_ops.ResourceScatterNdAdd(ref=variable.handle, updates=_steps(values, sums, -rate), **skip)
+    distinct = {
+        "indices": tf.where(collects, rows, variable.shape[0])[:, None],
+        "bad_indices_policy": "IGNORE",
+    }
+    tf.raw_ops.ResourceScatterNdUpdate(ref=accumulator.handle, updates=sums, **distinct)
+    tf.raw_ops.ResourceScatterNdAdd(ref=variable.handle, updates=_steps(values, sums, -rate), **distinct)

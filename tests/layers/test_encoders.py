@@ -1,0 +1,58 @@
+import numpy as np
+import tensorflow as tf
+
+from tfwv.layers import SubwordEmbedding, WordEmbedding
+from tfwv.layers.context_bag import ContextBag
+
+random = np.random.default_rng(0)
+
+
+def test_position_weights_equal_a_plain_loop():
+    offsets, vectors = (-2, -1, 1, 2), tf.constant(random.normal(size=(2, 9, 5)), tf.float32)
+    weights = np.zeros((2, 9, 5), "f")
+    for offset in offsets:
+        weights[:, np.arange(5) + 2 + offset, np.arange(5)] = random.random((2, 5))
+    bag = ContextBag(position_dims=3)
+    bag.build(vectors.shape)
+    bag.positions.assign(random.normal(size=bag.positions.shape))
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(vectors)
+        ours = bag(vectors, tf.constant(weights), offsets=offsets)
+        scale = {k: tf.concat([bag.positions.value[32 + k], tf.ones(2)], 0) for k in offsets}
+        terms = [
+            [weights[:, c + 2 + k, c, None] * scale[k] * vectors[:, c + 2 + k] for k in offsets]
+            for c in range(5)
+        ]
+        plain = tf.stack([sum(each) for each in terms], 1)
+        losses = [tf.sin(ours), tf.sin(plain)]
+    np.testing.assert_allclose(ours, plain, atol=1e-5)
+    for source in (vectors, bag.positions.value):
+        np.testing.assert_allclose(
+            *(tf.convert_to_tensor(tape.gradient(x, source)) for x in losses), atol=1e-5
+        )
+
+
+def test_a_subword_vector_is_its_row_plus_the_mean_of_its_ngrams():
+    words = ["a", "ёжик", "incomprehensible"]
+    layer = SubwordEmbedding(words, 4, buckets=1000, sampled_ngrams=4, seed=0)
+    layer.build()
+    layer.ngram_embeddings.assign(random.normal(size=(1000, 4)))
+    buckets = [layer.subwords.ids([word])[0] for word in words]
+    assert [len(each) for each in buckets] == [1, 10, 58]  # characters, not bytes
+    expected = layer.embeddings.numpy() + [layer.ngram_embeddings.numpy()[each].mean(0) for each in buckets]
+    np.testing.assert_allclose(layer(np.arange(3)), expected, atol=1e-6)
+    np.testing.assert_allclose(layer.vectors(), expected, atol=1e-6)
+    sampled = layer(np.tile(np.arange(3), (20_000, 1)), training=True)
+    np.testing.assert_allclose(np.mean(sampled, 0), expected, atol=0.02)
+
+
+def test_frozen_rows_get_no_gradient():
+    layer = WordEmbedding(4, 2, frozen=2)
+    with tf.GradientTape() as tape:
+        vectors = layer(np.arange(4))
+    assert tf.convert_to_tensor(tape.gradient(vectors, layer.embeddings.value))[:, 0].numpy().tolist() == [
+        0,
+        0,
+        1,
+        1,
+    ]

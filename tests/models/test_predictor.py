@@ -1,0 +1,68 @@
+import keras
+import numpy as np
+import pytest
+
+import tfwv
+from tfwv.layers import SampledSoftmax, WordEmbedding
+from tfwv.models import Predictor
+
+X = np.random.default_rng(0).integers(1, 30, (32, 5)) * (np.arange(5) < 4)
+Y = np.where(X, X % 29 + 1, 0)
+
+
+def small_model(tied=False, kind=WordEmbedding, **settings):
+    keras.utils.set_random_seed(0)
+    table = kind(30, 8, mask_zero=not settings)
+    body = keras.Sequential([table, keras.layers.Dense(8, "tanh")])
+    model = Predictor(body, SampledSoftmax(30, 8, tied_to=table if tied else None), **settings)
+    model.compile("adam", jit_compile=True)
+    return model
+
+
+@pytest.mark.parametrize("settings", [{}, {"ignore_label": 0}])
+def test_validation_is_the_exact_mean_over_unmasked_labels(settings):
+    model, weights = small_model(**settings), np.linspace(0, 2, 32)
+    history = model.fit(X, Y, epochs=2, validation_data=(X, Y, weights), verbose=0).history
+    surprise = -np.take_along_axis(model.predict(X, verbose=0), Y[..., None], -1)[:, :4, 0]
+    assert set(history) == {"loss", "val_loss"}
+    assert history["val_loss"][-1] == pytest.approx((weights[:, None] * surprise).mean(), rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", [WordEmbedding, keras.layers.Embedding])
+def test_a_tied_head_stays_tied_after_saving(kind, tmp_path):
+    model = small_model(tied=True, kind=kind)
+    model.fit(X, Y, verbose=0)
+    model.save(tmp_path / "m.keras")
+    loaded = tfwv.load_model(tmp_path / "m.keras")
+    assert loaded.head.table is loaded.body.layers[0].embeddings
+    np.testing.assert_allclose(loaded(X), model(X), atol=1e-6)
+
+
+def test_a_label_out_of_range_is_an_error_under_xla():
+    model = small_model()
+    with pytest.raises(tfwv.InputError, match=r"label .* from 0 to 29"):
+        model.fit(X, Y + 1, verbose=0)
+    assert np.isfinite(model.fit(X, Y, verbose=0).history["loss"]).all()
+
+
+def test_metrics_see_log_probabilities():
+    model = Predictor(WordEmbedding(30, 8), SampledSoftmax(30, 8))
+    model.compile(tfwv.optimizers.RowAdagrad(), metrics=["sparse_categorical_accuracy"])
+    history = model.fit(X, Y, epochs=30, validation_data=(X, Y), verbose=0).history
+    assert history["sparse_categorical_accuracy"][-1] > 0.9
+    assert history["val_sparse_categorical_accuracy"][-1] > 0.9
+
+
+def test_a_functional_model_can_take_the_labels_as_an_input(tmp_path):
+    ids, labels = keras.Input((5,), dtype="int32"), keras.Input((5,), dtype="int32")
+    table = WordEmbedding(30, 16, mask_zero=True)
+    hidden, head = keras.layers.Dense(16)(table(ids)), SampledSoftmax(30, 8, tied_to=table)
+    model = keras.Model([ids, labels], head(hidden, labels))
+    model.compile(tfwv.optimizers.RowAdagrad(), lambda _, losses: losses, jit_compile=True)
+    model.fit([X, Y], Y, epochs=150, verbose=0)
+    assert (np.argmax(keras.Model(ids, head(hidden))(X), -1) == Y)[:, :4].mean() > 0.9
+    assert not np.any(model([X, Y])[:, 4])
+    model.save(tmp_path / "m.keras")
+    loaded = keras.saving.load_model(tmp_path / "m.keras", compile=False)
+    assert loaded.get_layer(head.name).tied_to is loaded.get_layer(table.name)
+    np.testing.assert_allclose(loaded([X, Y], training=False), model([X, Y], training=False), atol=1e-6)

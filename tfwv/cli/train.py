@@ -1,0 +1,76 @@
+"""`tfwv train`."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tfwv.cli.quiet import import_tensorflow
+from tfwv.cli.settings_options import settings_options
+from tfwv.errors import InputError
+
+if TYPE_CHECKING:
+    from tfwv.vectors import WordVectors
+
+DEMO_WORDS = ("adam", "row", "float32")
+
+
+@click.command()
+@settings_options
+@click.option("--init-from", metavar="RUN", help="Continue a run or a vector file on this corpus.")
+@click.option("--freeze", is_flag=True, help="With --init-from, train only the new words.")
+@click.option("--drop-unseen", is_flag=True, help="With --init-from, drop old words that the corpus lacks.")
+@click.option("--resume", is_flag=True, help="Go on from the last checkpoint of the same command.")
+@click.option("--checkpoint-every", type=click.FloatRange(min=0), default=120, metavar="SECONDS")
+@click.option(
+    "--strategy", type=click.Choice(["default", "mirrored", "multi-worker", "tpu"]), default="default"
+)
+@click.option(
+    "--average-every",
+    type=click.IntRange(min=1),
+    metavar="STEPS",
+    help="Let replicas train alone and merge them this often, rather than exchange every step's gradients.",
+)
+def train(corpus: tuple[str, ...], out: str, **options: Any) -> None:
+    """Train word vectors on CORPUS: files, folders, globs, URLs or - for standard input.
+
+    A line is a sentence. With no CORPUS, it trains on the docstrings of TensorFlow, Keras and NumPy.
+    """
+    import_tensorflow()
+    from tfwv import training
+
+    job = {
+        name: options.pop(name)
+        for name in ("resume", "overwrite", "checkpoint_every", "work_dir", "strategy")
+    }
+    with training_errors():
+        vectors = training.train(corpus, out, training.Settings(**options), **job)
+    if vectors is not None:
+        _show_neighbors(vectors, out, () if corpus else DEMO_WORDS)
+
+
+@contextmanager
+def training_errors() -> Iterator[None]:
+    from tfwv.training.checkpoints import Interrupted
+
+    try:
+        yield
+    except FloatingPointError as error:
+        raise InputError(f"{error} Nothing was saved.") from error
+    except Interrupted as stop:
+        click.echo(stop, err=True)
+        raise SystemExit(stop.exit_status) from None
+
+
+def _show_neighbors(vectors: "WordVectors", out: str, preferred: tuple[str, ...]) -> None:
+    spelled = [word for word in vectors.words[:2000] if word[:1].isalnum() and word.isprintable()]
+    words = [word for word in preferred if word in vectors]
+    words = words or list(dict.fromkeys(spelled[len(spelled) * n // 8] for n in (1, 2, 4) if spelled))
+    for word in words:
+        click.echo(
+            f"{word}: {', '.join(near for near, _ in vectors.most_similar(word, top=5) if near.isprintable())}"
+        )
+    click.echo(f"Saved {len(vectors):,} vectors of {vectors.dim} dimensions in {out}. Next, try:")
+    click.echo(f"  tfwv similar {shlex.quote(out)} {shlex.quote(words[0]) if words else 'WORD'}")

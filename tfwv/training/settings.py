@@ -1,0 +1,166 @@
+"""Everything that decides a run's result, and the corpus, model and dataset that follow from it."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Self
+
+import tensorflow as tf
+
+from tfwv import data, models
+from tfwv.checks import check_choice, check_number, check_whole
+from tfwv.data.windows import MAX_WINDOW
+from tfwv.errors import InputError
+from tfwv.publish import StrPath
+from tfwv.text import Vocabulary
+from tfwv.vectors.table import MAX_DIM
+
+MODELS = {"skipgram": models.SkipGram, "cbow": models.CBOW, "lm": models.NeuralLM, "glove": models.GloVe}
+PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {"model": "cbow", "epochs": 3},
+    "best": {"model": "cbow", "subwords": True, "epochs": 15},
+}
+_ONLY_FOR = {
+    "objective": ("skipgram", "cbow", "lm"),
+    "negatives": ("skipgram", "cbow", "lm"),
+    "num_sampled": ("skipgram", "cbow", "lm"),
+    "noise_exponent": ("skipgram", "cbow", "lm"),
+    "subsample": ("skipgram", "cbow", "lm"),
+    "position_dims": ("cbow",),
+    "x_max": ("glove",),
+}
+_CORPUS = ("min_count", "max_vocab", "tokenizer", "keep_case", "markers", "phrases", "encoding", "column")
+_MODEL = (
+    *("dim", "objective", "window", "negatives", "num_sampled", "noise_exponent", "epochs", "subsample"),
+    *(
+        "learning_rate",
+        "accumulator",
+        "position_dims",
+        "x_max",
+        "subwords",
+        "output_share",
+        "centered",
+        "seed",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The flags of `tfwv train`. None leaves the choice to the preset, and then to the model."""
+
+    preset: str | None = None
+    model: str | None = None
+    objective: str | None = None
+    dim: int | None = None
+    window: int | None = None
+    context: str | None = None
+    negatives: int | None = None
+    num_sampled: int | None = None
+    noise_exponent: float | None = None
+    subsample: float | None = None
+    position_dims: int | None = None
+    x_max: float | None = None
+    subwords: bool | None = None
+    output_share: float | None = None
+    centered: bool | None = None
+    epochs: int | None = None
+    learning_rate: float | None = None
+    accumulator: float | None = None
+    batch_size: int | None = None
+    average_every: int | None = None
+    seed: int = 0
+    min_count: int = 5
+    max_vocab: int | None = None
+    tokenizer: str | None = None
+    keep_case: bool | None = None
+    markers: bool | None = None
+    phrases: bool | None = None
+    encoding: str | None = None
+    column: str | None = None
+    init_from: StrPath | None = None
+    freeze: bool = False
+    drop_unseen: bool = False
+
+    def resolved(self, inherited: dict[str, Any] | None = None) -> Self:
+        """These settings, checked, with the gaps filled from the preset and then from `inherited`."""
+        preset = PRESETS[check_choice("preset", self.preset, PRESETS)] if self.preset else {}
+        if preset and any(
+            getattr(self, n) not in (None, preset.get(n, "negative")) for n in ("model", "objective")
+        ):
+            raise InputError(f"--preset {self.preset} chooses the model and the objective itself.")
+        gaps = {"model": "skipgram"} | (inherited or {}) | preset
+        settings = dataclasses.replace(self, **{k: v for k, v in gaps.items() if getattr(self, k) is None})
+        if preset and self.position_dims is None and settings.position_dims:  # the preset's is for dim 100
+            settings = dataclasses.replace(
+                settings, position_dims=settings.position_dims * (settings.dim or 100) // 100
+            )
+        settings._check()
+        return settings
+
+    def _check(self) -> None:
+        model = check_choice("model", str(self.model), MODELS)
+        for name in self.given(*_ONLY_FOR):
+            if model not in _ONLY_FOR[name]:
+                raise InputError(f"{flag(name)} does not apply to --model {model}.")
+        limits = {
+            "dim": MAX_DIM,
+            "window": MAX_WINDOW,
+            "batch_size": 2**20,
+            "epochs": 10**6,
+            "negatives": 10**4,
+        }
+        for name, value in self.given(*limits).items():
+            check_whole(flag(name), value, most=limits[name])
+        for name, value in self.given("learning_rate", "x_max").items():
+            check_number(flag(name), value, above=0)
+        check_number("--subsample", self.subsample or 0, least=0)
+        objective = self.objective or ("sampled-softmax" if model == "lm" else "negative")
+        if self.negatives is not None and objective not in ("negative", "nce"):
+            raise InputError(f"--negatives does not apply to --objective {objective}; see --num-sampled.")
+        if self.noise_exponent is not None and objective in ("hierarchical", "softmax"):
+            raise InputError(
+                f"--noise-exponent does not apply to --objective {objective}, which draws no noise."
+            )
+        if model == "lm" and self.subsample:
+            raise InputError("--model lm needs every word of its history, so --subsample can only be 0.")
+        if model == "glove":
+            check_choice("--context for GloVe", self.context or "both", ("both", "left"))
+        if (self.freeze or self.drop_unseen) and self.init_from is None:
+            raise InputError("--freeze and --drop-unseen act on old words, so they need --init-from.")
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of the named settings, or of all, that are not None."""
+        return {k: v for k, v in vars(self).items() if v is not None and (k in names or not names)}
+
+    def read_corpus(self, sources: Any, **options: Any) -> data.Corpus:
+        """Reads files, or with none the demo corpus."""
+        options |= self.given(*_CORPUS)
+        if sources:
+            return data.Corpus.from_files(sources, **options)
+        from tfwv.text.demo import docstrings
+
+        if self.given("encoding", "column"):
+            raise InputError("--encoding and --column describe a corpus file, and none was given.")
+        options.pop("exclude", None)
+        return data.Corpus.from_texts(docstrings(), **options)
+
+    def new_model(self, vocabulary: Vocabulary, **options: Any) -> models.EmbeddingModel:
+        """The compiled model."""
+        context = {} if self.model == "glove" else self.given("context")
+        model = MODELS[self.model or "skipgram"](vocabulary, **options | self.given(*_MODEL) | context)
+        model.compile(average_every=self.average_every)
+        return model
+
+    def dataset(
+        self, corpus: data.Corpus, model: models.EmbeddingModel, work_dir: Any = None
+    ) -> tf.data.Dataset:
+        if self.model != "glove":
+            return data.windows(corpus, **self.given("batch_size", "seed"))
+        counting = {"symmetric": self.context != "left", "work_dir": work_dir}
+        return data.cooccurrences(
+            corpus, model.recipe.window, **self.given("x_max", "batch_size", "seed"), **counting
+        )
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
