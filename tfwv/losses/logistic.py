@@ -13,17 +13,16 @@ def logistic_loss(logits: tf.Tensor, ones: tf.Tensor | float, zeros: tf.Tensor |
 
     @tf.custom_gradient
     def loss(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-        shared = (ones + zeros) * _log1p_exp(-tf.abs(x))
+        # With z = 1 / (1 + 2 exp|x|), log(1 + exp(-|x|)) = 2 atanh(z), and σ(|x|) = (1 - z) / (1 + z).
+        # So value and gradient share one exp, and a short series replaces XLA's slow log.
+        small = tf.exp(-tf.abs(x))
+        z = small / (2 + small)
+        series = [tf.constant(2 / n, x.dtype) for n in range(21 if x.dtype == tf.float64 else 11, 0, -2)]
+        shared = (ones + zeros) * z * tf.math.polyval(series, z * z)
         # Ending in `where` keeps XLA from handing all this to its slower kernel for the sum that follows.
         value = tf.where(x > 0, shared + zeros * x, shared - ones * x)
-        return value, lambda upstream: upstream * ((ones + zeros) * tf.sigmoid(x) - ones)
+        sigmoid = tf.where(x > 0, 1 - z, 2 * z) / (1 + z)
+        return value, lambda upstream: upstream * ((ones + zeros) * sigmoid - ones)
 
     ones, zeros = (tf.stop_gradient(tf.cast(weight, logits.dtype)) for weight in (ones, zeros))
     return loss(logits)
-
-
-def _log1p_exp(x: tf.Tensor) -> tf.Tensor:
-    """log(1 + exp(x)) for x ≤ 0, within 1e-9, by the series of 2 atanh(z): far quicker than XLA's log."""
-    e = tf.exp(x)
-    z = e / (2 + e)
-    return z * tf.math.polyval([tf.constant(2 / n, z.dtype) for n in range(15, 0, -2)], z * z)

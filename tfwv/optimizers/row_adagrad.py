@@ -1,6 +1,7 @@
 """Adagrad with one accumulator a row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import keras
@@ -50,6 +51,9 @@ class RowAdagrad(keras.optimizers.Optimizer):
             self.add_variable(v.shape[:1], start, v.dtype, name=f"accumulator_{i}")
             for i, v in enumerate(variables)
         ]
+        self._claims = [
+            self.add_variable(v.shape[:1], dtype="float32", name=f"claims_{i}") for i, v in enumerate(variables)
+        ]
         paths = [getattr(variable, "path", variable.name) for variable in variables]
         self._scales = [next((s for key, s in self.rate_scales.items() if key in p), 1.0) for p in paths]
 
@@ -58,15 +62,16 @@ class RowAdagrad(keras.optimizers.Optimizer):
         return self._accumulators[self._get_variable_index(variable)]
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        scale = self._scales[self._get_variable_index(variable)]
-        rate = tf.cast(learning_rate, variable.dtype) * tf.cast(self.decay, variable.dtype) * scale
-        accumulator = self.accumulator(variable).value
-        variable = variable.value if isinstance(variable, keras.Variable) else variable
-        update = _update_rows if isinstance(gradient, tf.IndexedSlices) else _update_all
+        index = self._get_variable_index(variable)
+        rate = tf.cast(learning_rate, variable.dtype) * tf.cast(self.decay, variable.dtype) * self._scales[index]
+        update: Callable = _update_all
+        if isinstance(gradient, tf.IndexedSlices):
+            update = partial(_update_rows, claims=self._claims[index].value)
         # Keras turns XLA off when there are several replicas, but each replica's own update compiles.
         if tf.distribute.get_strategy().num_replicas_in_sync > 1:
             update = tf.function(update, jit_compile=True, autograph=False)
-        update(gradient, variable, accumulator, rate)
+        variable = variable.value if isinstance(variable, keras.Variable) else variable
+        update(gradient, variable, self._accumulators[index].value, rate)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {
@@ -83,33 +88,28 @@ def _steps(values: tf.Tensor, sums: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
     return values * (rate * tf.math.rsqrt(sums))[(..., *[None] * (values.shape.rank - 1))]
 
 
-def _update_all(
-    gradient: tf.Tensor, variable: tf.Variable, accumulator: tf.Variable, rate: tf.Tensor
-) -> None:
-    sums = accumulator + _mean_squares(gradient)
-    accumulator.assign(sums)
-    variable.assign_sub(_steps(gradient, sums, rate))
+def _update_all(gradient: tf.Tensor, variable: tf.Variable, sums: tf.Variable, rate: tf.Tensor) -> None:
+    variable.assign_sub(_steps(gradient, sums.assign_add(_mean_squares(gradient)), rate))
 
 
 def _update_rows(
-    gradient: tf.IndexedSlices, variable: tf.Variable, accumulator: tf.Variable, rate: tf.Tensor
+    gradient: tf.IndexedSlices, variable: tf.Variable, sums: tf.Variable, rate: tf.Tensor, claims: tf.Variable
 ) -> None:
     rows = tf.cast(gradient.indices, tf.int32)
     places = tf.range(tf.size(rows))
-    before = tf.gather(accumulator, rows)
-    # Repeated rows must be summed, with static shapes and no sort. So each place in the batch writes its
-    # number into its row's accumulator, and whichever number stays names the place that collects the sum.
-    accumulator.scatter_update(tf.IndexedSlices(tf.cast(places, accumulator.dtype), rows))
-    collectors = tf.cast(tf.gather(accumulator, rows), tf.int32)
+    # Repeated rows must be summed, with static shapes and no sort. So each place in the batch claims its row
+    # by writing its number there, and whichever number stays names the place that collects the sum.
+    claims.scatter_update(tf.IndexedSlices(tf.cast(places, claims.dtype), rows))
+    collectors = tf.cast(tf.gather(claims, rows), tf.int32)
     collects = collectors == places
     values = tf.ensure_shape(gradient.values, [None, *variable.shape[1:]])
     # An index out of range skips its place.
     repeats = tf.where(collects, tf.size(rows), collectors)[:, None]
     values = tf.tensor_scatter_nd_add(values, repeats, values, bad_indices_policy="IGNORE")
-    sums = before + _mean_squares(values)
-    distinct = {
-        "indices": tf.where(collects, rows, variable.shape[0])[:, None],
-        "bad_indices_policy": "IGNORE",
-    }
-    tf.raw_ops.ResourceScatterNdUpdate(ref=accumulator.handle, updates=sums, **distinct)
-    tf.raw_ops.ResourceScatterNdAdd(ref=variable.handle, updates=_steps(values, sums, -rate), **distinct)
+    add = partial(
+        tf.raw_ops.ResourceScatterNdAdd,
+        indices=tf.where(collects, rows, variable.shape[0])[:, None],
+        bad_indices_policy="IGNORE",
+    )
+    add(ref=sums.handle, updates=_mean_squares(values))
+    add(ref=variable.handle, updates=_steps(values, tf.gather(sums, rows), -rate))
