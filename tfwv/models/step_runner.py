@@ -44,14 +44,27 @@ class StepRunner:
         self._compiled_loop = (
             tf.function(self._loop, jit_compile=True, autograph=False) if jit_compile else self._loop
         )
-        self._run = self._distribute if eager else tf.function(self._distribute, autograph=False)
+        self._eager = eager
+        self._programs: dict[str, Callable] = {}
 
     def __call__(self, stack: Any) -> dict[str, float]:
         count, rows = tf.nest.flatten(stack)[0].shape[:2]
         extra = [[0, self.height - count], [0, -rows % self.replicas]]
         if extra[0][1] or extra[1][1]:
             stack = tf.nest.map_structure(lambda x: tf.pad(x, extra + [[0, 0]] * (x.shape.rank - 2)), stack)
-        return dict(zip(self.names, self._run(stack, tf.constant(count)).numpy().tolist(), strict=True))
+        arguments = stack, tf.constant(count)
+        return dict(zip(self.names, self._program(*arguments)(*arguments).numpy().tolist(), strict=True))
+
+    def _program(self, stack: Any, count: tf.Tensor) -> Callable:
+        """Traced here, or TensorFlow would take the first call of each new model for needless retracing."""
+        if self._eager:
+            return self._distribute
+        key = str([(x.shape, x.dtype) for x in tf.nest.flatten(stack)])
+        if key not in self._programs:
+            self._programs[key] = tf.function(self._distribute, autograph=False).get_concrete_function(
+                stack, count
+            )
+        return self._programs[key]
 
     def _distribute(self, stack: Any, count: tf.Tensor) -> tf.Tensor:
         def on_replicas(function: Callable, *args: Any) -> tf.Tensor:

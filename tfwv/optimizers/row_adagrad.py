@@ -52,7 +52,8 @@ class RowAdagrad(keras.optimizers.Optimizer):
             for i, v in enumerate(variables)
         ]
         self._claims = [
-            self.add_variable(v.shape[:1], dtype="float32", name=f"claims_{i}") for i, v in enumerate(variables)
+            self.add_variable(v.shape[:1], dtype="float32", name=f"claims_{i}")
+            for i, v in enumerate(variables)
         ]
         paths = [getattr(variable, "path", variable.name) for variable in variables]
         self._scales = [next((s for key, s in self.rate_scales.items() if key in p), 1.0) for p in paths]
@@ -63,7 +64,9 @@ class RowAdagrad(keras.optimizers.Optimizer):
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
         index = self._get_variable_index(variable)
-        rate = tf.cast(learning_rate, variable.dtype) * tf.cast(self.decay, variable.dtype) * self._scales[index]
+        rate = (
+            tf.cast(learning_rate, variable.dtype) * tf.cast(self.decay, variable.dtype) * self._scales[index]
+        )
         update: Callable = _update_all
         if isinstance(gradient, tf.IndexedSlices):
             update = partial(_update_rows, claims=self._claims[index].value)

@@ -1,0 +1,73 @@
+"""The defaults beside gensim's, on inputs they were not tuned to.
+
+python benchmarks/elsewhere.py CORPUS [OTHER_TEXT ...]
+"""
+
+import sys
+import tempfile
+from itertools import repeat
+from pathlib import Path
+
+import numpy as np
+from harness import Result, formatted, header, peer, row, tfwv, write_lines
+
+from tfwv.text import Tokenizer
+
+random = np.random.default_rng(0)
+ANGLES = random.uniform(0, 2 * np.pi, 50)
+
+
+def baskets(path: Path) -> Path:
+    """3M tokens over 50 items on a circle. A basket's items are near one point of it."""
+    logits = 2 * np.cos(random.uniform(0, 2 * np.pi, (400_000, 1)) - ANGLES) - np.log(np.arange(1, 51))
+    chosen = np.argsort(-logits - random.gumbel(size=logits.shape))
+    sizes = random.integers(3, 13, len(chosen))
+    items = (
+        item for basket, size in zip(chosen, sizes, strict=True) for item in random.permutation(basket[:size])
+    )
+    return write_lines(map(str, items), sizes, path)
+
+
+def basket_score(result: Result) -> str:
+    """How well cosine similarity follows the items' true nearness."""
+    vectors, (first, second) = result.vectors(), np.triu_indices(50, 1)
+    found = [vectors.similarity(a, b) for a, b in zip(first, second, strict=True)]
+    return f"r = {np.corrcoef(found, np.cos(ANGLES[first] - ANGLES[second]))[0, 1]:.3f}"
+
+
+def english_score(result: Result) -> str:
+    return formatted(result.scores())
+
+
+def contest(
+    name: str, ours: Path, theirs: Path, score=english_score, flags: str = "", settings: str = ""
+) -> None:
+    results = tfwv(ours, folder, flags), peer("gensim", theirs, folder, f"sg=1 {settings}")
+    row(name, *(f"{result.seconds:.1f}" for result in results), *(score(r) if score else "" for r in results))
+
+
+with tempfile.TemporaryDirectory(dir=".") as scratch:
+    folder, tokens = Path(scratch), Path(sys.argv[1]).read_text().split()
+    header("input", "tfwv seconds", "gensim seconds", "tfwv's scores", "gensim's scores")
+    for path in map(Path, sys.argv[2:]):  # gensim is given these already tokenized
+        lines = [Tokenizer().tokenize(line) for line in path.read_text().splitlines()]
+        ready = write_lines(
+            (word for line in lines for word in line), filter(None, map(len, lines)), folder / "a.txt"
+        )
+        contest(path.name, path, ready, english_score if "wiki" in path.name else None)
+    path = write_lines(tokens[:3_000_000], random.integers(3, 11, 10**6), folder / "a.txt")
+    contest("3M tokens, in lines of 3 to 10", path, path)
+    contest("3M items in baskets, of 50 kinds", baskets(path), path, basket_score)
+    contest("50,000 tokens", write_lines(tokens[:50_000], repeat(1000), path), path)
+    contest("100 lines", write_lines(tokens, repeat(20, 100), path), path, None)
+    write_lines(tokens[:1_000_000], repeat(1000), path)
+    contest("1M tokens, dim 300", path, path, flags="--dim 300", settings="vector_size=300")
+    contest("1M tokens, window 15", path, path, flags="--window 15", settings="window=15")
+    (folder / "many").mkdir()
+    for index in range(5000):
+        write_lines(tokens[200 * index : 200 * index + 200], [200], folder / "many" / f"{index}.txt")
+    contest("1M tokens in 5,000 files (gensim: in one)", folder / "many", path)
+    write_lines(map(str, random.permutation(3_000_000) % 1_000_000), repeat(1000), path)
+    contest(
+        "3M tokens, 1M words, 1 epoch", path, path, None, "--min-count 1 --epochs 1", "min_count=1 epochs=1"
+    )

@@ -1,0 +1,90 @@
+"""Running tfwv and its peers as whole processes, and scoring what they save."""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from gensim.test.utils import datapath
+
+from tfwv import WordVectors
+
+EVALUATION_FILES = [datapath(name) for name in ("questions-words.txt", "wordsim353.tsv", "simlex999.txt")]
+PEERS = Path(__file__).with_name("peers.py")
+
+
+@dataclass
+class Result:
+    seconds: float
+    gigabytes: float
+    path: Path
+
+    def vectors(self) -> WordVectors:
+        return WordVectors.load(self.path)
+
+    def scores(self) -> list[float]:
+        """Analogy accuracy in percent, WS-353 and SimLex."""
+        vectors = self.vectors()
+        analogies, *similarities = (vectors.evaluate(path).score for path in EVALUATION_FILES)
+        return [100 * analogies, *similarities]
+
+
+def start(command: Iterable[object], **variables: str) -> subprocess.Popen:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen([*map(str, command)], env=os.environ | variables, **quiet)
+
+
+def finish(process: subprocess.Popen, started: float, path: Path) -> Result:
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {shlex.join(process.args)}")
+    return Result(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9, path)
+
+
+def timed(command: Iterable[object], path: Path, **variables: str) -> Result:
+    started = time.perf_counter()
+    return finish(start(command, **variables), started, path)
+
+
+def train_command(corpus: Path, out: Path, flags: str) -> list[object]:
+    return [sys.executable, "-m", "tfwv", "train", corpus, "--out", out, "--overwrite", *flags.split()]
+
+
+def tfwv(corpus: Path, folder: Path, flags: str = "") -> Result:
+    return timed(train_command(corpus, folder / "run", flags), folder / "run")
+
+
+def peer(name: str, corpus: Path, folder: Path, settings: str = "") -> Result:
+    """Runs gensim or fasttext with settings such as "sg=1 hs=1"."""
+    out = folder / f"{name}.bin"
+    # This OpenBLAS kernel is gensim's fastest on the AVX-512 machine that the published figures come from.
+    kernel = {"OPENBLAS_CORETYPE": "Haswell"} if os.uname().machine == "x86_64" else {}
+    return timed([sys.executable, PEERS, name, corpus, out, *settings.split()], out, **kernel)
+
+
+def write_lines(tokens: Iterable[str], lengths: Iterable[int], path: Path) -> Path:
+    tokens = iter(tokens)
+    with path.open("w", encoding="utf-8") as file:
+        for length in lengths:
+            if not (line := " ".join(islice(tokens, length))):
+                break
+            print(line, file=file)
+    return path
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*names: str) -> None:
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def formatted(scores: Iterable[float]) -> str:
+    return "{:.1f} / {:.3f} / {:.3f}".format(*scores)

@@ -1,0 +1,44 @@
+"""Big batches, two workers and a corpus ten times the size: python benchmarks/scale.py CORPUS"""
+
+import json
+import socket
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import Result, finish, formatted, header, row, start, tfwv, timed, train_command
+
+
+def two_workers(flags: str) -> Result:
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
+        cluster = {"worker": [f"127.0.0.1:{server.getsockname()[1]}" for server in (one, two)]}
+    command = train_command(corpus, folder / "run", f"--strategy multi-worker {flags}")
+    started = time.perf_counter()
+    workers = [
+        start(
+            ["taskset", "-c", index, *command],
+            TF_CONFIG=json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}),
+        )
+        for index in range(2)
+    ]
+    return [finish(worker, started, folder / "run") for worker in workers][0]  # noqa: RUF015
+
+
+def report(name: str, result: Result) -> None:
+    row(name, f"{result.seconds:.1f}", f"{result.gigabytes:.2f}", formatted(result.scores()))
+
+
+with tempfile.TemporaryDirectory(dir=".") as scratch:
+    folder, corpus = Path(scratch), Path(sys.argv[1])
+    header("run", "seconds", "peak GB", "analogies / WS-353 / SimLex")
+    report("defaults", tfwv(corpus, folder))
+    report("65,536 centers a step", tfwv(corpus, folder, "--batch-size 65536"))
+    report(
+        "one worker, one core",
+        timed(["taskset", "-c", 0, *train_command(corpus, folder / "run", "")], folder / "run"),
+    )
+    report("two workers, a core each, `--average-every 256`", two_workers("--average-every 256"))
+    with (folder / "ten.txt").open("wb") as file:
+        file.writelines([corpus.read_bytes() + b"\n"] * 10)
+    report("the corpus ten times over, `--min-count 50`", tfwv(folder / "ten.txt", folder, "--min-count 50"))

@@ -1,0 +1,130 @@
+import errno
+import json
+import os
+import signal
+
+import numpy as np
+import pytest
+
+import tfwv
+from tests.toy import topic_purity
+from tfwv.training import Settings, checkpoints, train
+from tfwv.training.checkpoints import Checkpoints, Interrupted
+from tfwv.training.workspace import workspace
+
+SMALL = Settings(dim=8, epochs=2)
+
+
+def run(corpus, out, settings=SMALL, **options):
+    return train(corpus, out, settings, verbose=False, **options)
+
+
+def stop_at(monkeypatch, call, action):
+    """Makes `action` happen just before the given call of the checkpoint callback."""
+    original, calls = Checkpoints.on_train_batch_end, iter(range(1, 10**6))
+
+    def patched(self, batch, logs=None):
+        if next(calls) == call:
+            action()
+        original(self, batch, logs)
+
+    monkeypatch.setattr(Checkpoints, "on_train_batch_end", patched)
+
+
+def stored(run):
+    return {path.name: path.read_bytes() for path in run.iterdir() if path.suffix != ".keras"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "number"),
+    [
+        (SMALL, signal.SIGINT),
+        (Settings(model="glove", dim=8, epochs=5), signal.SIGTERM),
+        (Settings(model="cbow", objective="hierarchical", subwords=True, dim=8, epochs=2), signal.SIGTERM),
+    ],
+)
+def test_a_signal_saves_first_and_resuming_gives_the_same_bytes(
+    settings, number, topics_file, tmp_path, monkeypatch
+):
+    run(topics_file, tmp_path / "whole", settings)
+    stop_at(monkeypatch, 3, lambda: os.kill(os.getpid(), number))
+    with pytest.raises(Interrupted):
+        run(topics_file, tmp_path / "parts", settings)
+    assert not (tmp_path / "parts").exists()
+    run(topics_file, tmp_path / "parts", settings, resume=True)
+    assert stored(tmp_path / "parts") == stored(tmp_path / "whole")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["parts", "whole"]
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_and_resuming_is_guarded(topics_file, tmp_path, monkeypatch):
+    def write_half(path, *_, **__):
+        path.write_bytes(b"PK")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    out, options = tmp_path / "run", {"work_dir": tmp_path / "work"}
+    with monkeypatch.context() as patch:
+        stop_at(patch, 2, lambda: patch.setattr(checkpoints.np, "savez", write_half))
+        with pytest.raises(OSError, match="No space"):
+            run(topics_file, out, checkpoint_every=0, **options)
+    [checkpoint] = (tmp_path / "work").glob("*/*")
+    assert checkpoints.read_checkpoint(checkpoint)[1].step == 64
+
+    other = tmp_path / "other.txt"
+    other.write_text(topics_file.read_text() + "reda redb\n")
+    for corpus, settings, resume, message in [
+        (topics_file, SMALL, False, "unfinished run"),
+        (topics_file, Settings(dim=9, epochs=2), True, "--dim was 8 and is now 9"),
+        (other, SMALL, True, "the corpus is different"),
+    ]:
+        with pytest.raises(tfwv.InputError, match=message):
+            run(corpus, out, settings, resume=resume, **options)
+    run(topics_file, out, resume=True, **options)
+    written = (out / "vectors.npy").stat().st_mtime_ns
+    run(topics_file, out, resume=True, **options)
+    assert (out / "vectors.npy").stat().st_mtime_ns == written
+    assert not list((tmp_path / "work").iterdir())
+
+
+def test_a_run_is_whole_and_replaced_only_by_a_whole_run(topics_file, tmp_path):
+    out = tmp_path / "run"
+    vectors = run(topics_file, out, Settings(dim=16))
+    assert topic_purity(vectors) > 0.9
+    np.testing.assert_array_equal(tfwv.load_model(out).word_vectors().vectors, vectors.vectors)
+    record = json.loads((out / "run.json").read_text())
+    assert str(tmp_path) not in json.dumps(record)
+    assert len(record["history"]["loss"]) == 5
+    assert all(0 < loss < 4.2 for _, loss in record["curve"])
+
+    before = stored(out)
+    with pytest.raises(tfwv.InputError, match="--overwrite"):
+        run(topics_file, out)
+    with pytest.raises(FloatingPointError):
+        run(topics_file, out, Settings(learning_rate=1e30), overwrite=True)
+    with workspace(out, None, "work"), pytest.raises(tfwv.InputError, match="in use"):
+        run(topics_file, out, overwrite=True)
+    assert stored(out) == before
+    assert run(topics_file, out, overwrite=True).dim == 8
+
+
+def test_too_little_disk_is_refused_before_training(topics_file, tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: type("Usage", (), {"free": 100}))
+    with pytest.raises(tfwv.InputError, match="MB free"):
+        run(topics_file, tmp_path / "run")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"model": "glove", "objective": "nce"}, "--objective does not apply"),
+        ({"objective": "softmax", "negatives": 3}, "--negatives does not apply"),
+        ({"model": "lm", "subsample": 1e-3}, "every word"),
+        ({"learning_rate": float("nan")}, "--learning-rate"),
+        ({"dim": 10**6}, "--dim"),
+        ({"freeze": True}, "--init-from"),
+        ({"preset": "fast", "model": "lm"}, "chooses the model"),
+    ],
+)
+def test_bad_settings_are_refused_before_reading(settings, message, tmp_path):
+    with pytest.raises(tfwv.InputError, match=message):
+        run(tmp_path / "missing.txt", tmp_path / "run", Settings(**settings))

@@ -1,0 +1,53 @@
+import json
+
+import numpy as np
+import pytest
+
+import tfwv
+from tests.toy import TOPICS
+from tfwv.training import Settings
+from tfwv.training.held_out import ContextScore, split_corpus
+from tfwv.training.hypermodel import HyperModel
+from tfwv.training.tuning import tune
+
+
+def test_the_held_out_score_tells_good_vectors_from_random_ones(topics):
+    rest, held = split_corpus(topics)
+    assert rest.tokens + (held >= 4).sum() == topics.tokens
+    assert (np.bincount(rest.read(0, rest.size)) == rest.counts).all()
+    score, words = ContextScore(held, topics.counts), topics.vocabulary.words[4:]
+    perfect = [[word in topic for topic in TOPICS] for word in words]
+    # Another pair's neighbor is of the same topic a fifth of the time, which is a tie.
+    assert score(tfwv.WordVectors(words, perfect)) == pytest.approx(0.9, abs=0.02)
+    noise = np.random.default_rng(0).normal(size=(40, 50))
+    assert score(tfwv.WordVectors(words, noise)) == pytest.approx(0.5, abs=0.06)
+
+
+def test_an_interrupted_search_goes_on_and_leaves_the_best_run(topics_file, tmp_path, monkeypatch):
+    fit, calls = HyperModel.fit, []
+
+    def counted(self, hp, model, **kwargs):
+        calls.append(dict(hp.values))
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return fit(self, hp, model, **kwargs)
+
+    monkeypatch.setattr(HyperModel, "fit", counted)
+    out, settings = tmp_path / "best", Settings(dim=8, epochs=1)
+    with pytest.raises(KeyboardInterrupt):
+        tune(topics_file, out, settings, trials=3, verbose=False)
+    with pytest.raises(tfwv.InputError, match="--epochs was 1"):
+        tune(topics_file, out, Settings(dim=8, epochs=2), trials=3, verbose=False)
+    trials = tune(topics_file, out, settings, trials=3, verbose=False)
+
+    assert len(calls) == 4
+    assert calls[0] | {"learning_rate": 0} == {
+        "window": 5,
+        "negatives": 5,
+        "subsample": 1e-3,
+        "learning_rate": 0,
+    }
+    assert [trial["score"] for trial in trials] == sorted((trial["score"] for trial in trials), reverse=True)
+    stored = json.loads((out / "run.json").read_text())["settings"]
+    assert all(stored[name] == trials[0][name] for name in calls[0])
+    assert [path.name for path in tmp_path.iterdir()] == ["best"]
