@@ -1,4 +1,4 @@
-"""Draws quality against seconds from training.py's figures: python benchmarks/chart.py FIGURES.json OUT.png"""
+"""Draws quality against seconds with training.py's --json: python benchmarks/chart.py FIGURES.json OUT.png"""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""One peer's whole job, from text to a word2vec binary file: peers.py gensim|fasttext CORPUS OUT [NAME=VALUE ...]"""
+"""A peer's whole job, from text to vectors: peers.py gensim|fasttext CORPUS OUT [NAME=VALUE ...]"""
 
 import ast
 import os

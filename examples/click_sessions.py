@@ -1,4 +1,4 @@
-"""Recommendations from click sessions stored as Parquet, scored by recall@10: python examples/click_sessions.py"""
+"""Click sessions in Parquet, scored by held-out recall@10: python examples/click_sessions.py"""
 
 import tempfile
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""An LSTM language model with a tied, sampled-softmax head: python examples/lstm_language_model.py [CORPUS]"""
+"""An LSTM language model with a sampled-softmax head: python examples/lstm_language_model.py [CORPUS]"""
 
 import math
 import sys

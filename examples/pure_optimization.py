@@ -1,7 +1,7 @@
-"""Word vectors by plain gradient descent, with no Keras model: python examples/pure_optimization.py [LOSS.png]
+"""Word vectors by gradient descent, with no Keras model: python examples/pure_optimization.py [LOSS.png]
 
-Each word has a vector e as a center and a vector θ as a context. The loss is the mean of -log p(context | center)
-over all pairs, where p ∝ exp(θ·e).
+Each word has a vector e as a center and a vector θ as a context. The loss is the mean of
+-log p(context | center) over all pairs, where p ∝ exp(θ·e).
 """
 
 import sys

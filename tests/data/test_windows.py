@@ -20,7 +20,7 @@ def test_an_epoch_holds_every_pair_once(window, markers, monkeypatch):
     monkeypatch.setattr(sys.modules["tfwv.data.feed"], "POOL", 2)
     sentences = [
         *topic_sentences(1500),
-        sum(topic_sentences(900, seed=1), []),
+        [word for line in topic_sentences(900, seed=1) for word in line],
         ["rare", "reda", "odd", "redb"],
     ]
     corpus = tfwv.Corpus.from_tokens(sentences, markers=markers)

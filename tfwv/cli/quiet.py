@@ -1,5 +1,6 @@
 """Importing TensorFlow without its log lines."""
 
+import gc
 import logging
 import os
 import sys
@@ -19,8 +20,11 @@ def import_tensorflow() -> ModuleType:
 
         return tf
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    gc.disable()  # the import makes a million lasting objects; scanning them, now and at exit, takes a second
     with _no_standard_error():  # some libraries log while they load, before that setting is read
         import tensorflow as tf
+    gc.freeze()
+    gc.enable()
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
     return tf

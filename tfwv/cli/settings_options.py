@@ -61,7 +61,7 @@ _OPTIONS = [
     click.option(
         "--tokenizer",
         type=click.Choice(["unicode", "whitespace"]),
-        help="unicode: NFC, lower case, punctuation split off. whitespace: tokens as given.  [default: unicode]",
+        help="unicode: NFC, lower case, punctuation split off. whitespace: as given.  [default: unicode]",
     ),
     _flag("--keep-case", "Do not lower the case."),
     _flag("--phrases", "Join collocations, such as new_york."),

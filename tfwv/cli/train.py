@@ -14,7 +14,7 @@ from tfwv.errors import InputError
 if TYPE_CHECKING:
     from tfwv.vectors import WordVectors
 
-DEMO_WORDS = ("adam", "row", "float32")
+DEMO_WORDS = ("adam", "row", "width")
 
 
 @click.command()
@@ -69,8 +69,7 @@ def _show_neighbors(vectors: "WordVectors", out: str, preferred: tuple[str, ...]
     words = [word for word in preferred if word in vectors]
     words = words or list(dict.fromkeys(spelled[len(spelled) * n // 8] for n in (1, 2, 4) if spelled))
     for word in words:
-        click.echo(
-            f"{word}: {', '.join(near for near, _ in vectors.most_similar(word, top=5) if near.isprintable())}"
-        )
+        neighbors = (near for near, _ in vectors.most_similar(word, top=5) if near.isprintable())
+        click.echo(f"{word}: {', '.join(neighbors)}")
     click.echo(f"Saved {len(vectors):,} vectors of {vectors.dim} dimensions in {out}. Next, try:")
     click.echo(f"  tfwv similar {shlex.quote(out)} {shlex.quote(words[0]) if words else 'WORD'}")

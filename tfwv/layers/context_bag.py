@@ -35,7 +35,7 @@ class ContextBag(keras.layers.Layer):
             )
 
     def call(self, vectors: tf.Tensor, weights: tf.Tensor, *, offsets: Sequence[int]) -> tf.Tensor:
-        """Takes `vectors` [blocks, span, dim], and `weights` [blocks, span, centers] that are 0 off `offsets`."""
+        """`vectors` is [blocks, span, dim]; `weights` is [blocks, span, centers], and 0 off `offsets`."""
         hidden = tf.matmul(weights, vectors, transpose_a=True)
         if not self.position_dims:
             return hidden

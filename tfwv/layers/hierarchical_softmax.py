@@ -84,7 +84,7 @@ class HierarchicalSoftmax(Objective):
         return tf.reduce_sum(logistic_loss(logits, weights * right, weights * left), [1, 2])
 
     def _top_loss(self, hidden: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-        """The loss of the top levels. Every path runs through them, so the whole batch scores them at once."""
+        """The loss of the top levels. Every path runs through them, so a batch scores them at once."""
         top = self._paths[:, :TOP_LEVELS]
         nodes, levels = np.unique(np.stack([top // 2, np.indices(top.shape)[1]])[:, top >= 0], axis=1)
         blocks, centers, dim = shape_of(hidden)
@@ -115,7 +115,7 @@ class HierarchicalSoftmax(Objective):
         """The gradient of each word's log-probability at even odds: ±½ of each node on its path."""
         halves = np.stack([self.table.numpy() / -2, self.table.numpy() / 2], 1)
         by_turn = np.pad(halves.reshape(2 * self.vocabulary_size, -1), [[0, 1], [0, 0]])
-        return sum(by_turn[turns] for turns in self._paths.T)
+        return sum((by_turn[turns] for turns in self._paths.T), np.zeros((), by_turn.dtype))
 
     def assign_output_vectors(self, vectors: np.ndarray) -> None:
         """Sets each node to the difference between the mean vectors of its two sides."""

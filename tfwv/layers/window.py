@@ -60,7 +60,7 @@ class Window:
         return tf.cast(self.sentences[:, :, None] == sentence[:, None], dtype) * band
 
 
-def by_offset(weights: tf.Tensor, offsets: Sequence[int]) -> tf.Tensor:
+def by_offset(weights: tf.Tensor, offsets: Sequence[int] | np.ndarray) -> tf.Tensor:
     """`weights` [blocks, span, centers] as [blocks, offsets, centers]."""
     _, span, centers = weights.shape
     places = (np.arange(centers) + (span - centers) // 2 + np.array(offsets)[:, None]) * centers + np.arange(

@@ -13,6 +13,7 @@ class ReplicaMerger:
     """
 
     def __init__(self, model: keras.Model) -> None:
+        self.interval: int = model.average_every
         self.strategy = model.distribute_strategy
         self.weights = [weight.value for weight in model.trainable_weights]
         self.accumulators = [model.optimizer.accumulator(weight).value for weight in model.trainable_weights]

@@ -23,7 +23,7 @@ class CBOW(WindowModel):
 
     Args:
         combine: "mean" or "sum" of the context's vectors.
-        position_dims: How many dimensions have a learned weight for each offset. See `WindowModel` for the rest.
+        position_dims: How many dimensions have a learned weight for each offset. See also `WindowModel`.
     """
 
     RECIPES: ClassVar = {

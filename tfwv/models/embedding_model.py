@@ -131,8 +131,8 @@ class EmbeddingModel(Trainer):
             vectors -= vectors[words].mean(0, dtype=np.float64)
             if ngrams is not None:
                 ngrams -= self.embedding.ngram_means()[words].mean(0, dtype=np.float64)
-        outputs = outputs if outputs.shape == vectors.shape else None
-        return WordVectors.from_vocabulary(self.vocabulary, vectors, outputs, self.subwords, ngrams)
+        matching = outputs if outputs.shape == vectors.shape else None
+        return WordVectors.from_vocabulary(self.vocabulary, vectors, matching, self.subwords, ngrams)
 
     def export(self, filepath: StrPath, *, tokens_only: bool = False, overwrite: bool = False) -> None:
         """Writes a SavedModel that serves the vectors. See `tfwv.export.export_saved_model`."""
@@ -163,7 +163,8 @@ class EmbeddingModel(Trainer):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         vocabulary = Vocabulary.from_config(config["vocabulary"])
         subwords = config["subwords"] and Subwords.from_config(config["subwords"])
-        return cls(**config | {"vocabulary": vocabulary, "subwords": subwords})
+        settings: dict[str, Any] = config | {"vocabulary": vocabulary, "subwords": subwords}
+        return cls(**settings)
 
     def get_build_config(self) -> None:
         """Nothing: the constructor makes every weight."""

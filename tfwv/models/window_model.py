@@ -59,7 +59,7 @@ class WindowModel(EmbeddingModel):
 
     def _new_objective(self) -> layers.Objective:
         counts = self.target_counts()
-        common = {
+        common: dict[str, Any] = {
             "counts": counts,
             "frozen": self.frozen_outputs,
             "dtype": self.dtype_policy,
@@ -67,7 +67,7 @@ class WindowModel(EmbeddingModel):
         }
         common["use_bias"] = self.recipe.use_bias
         size, drawn = len(counts), self.recipe.num_sampled
-        noise = common | {"noise_exponent": self.noise_exponent, "seed": self.seed}
+        noise: dict[str, Any] = common | {"noise_exponent": self.noise_exponent, "seed": self.seed}
         match self.objective_name:
             case "negative":
                 return layers.NegativeSampling(size, drawn, negatives=self.recipe.negatives, **noise)
@@ -117,7 +117,7 @@ class WindowModel(EmbeddingModel):
         self.check_elements(dataset.element_spec)
         if not isinstance(source, WindowFeed):
             return source
-        defaults = {
+        defaults: dict[str, Any] = {
             "window": self.recipe.window,
             "subsample": self.recipe.subsample,
             "keep_unknown": self.keeps_unknown,

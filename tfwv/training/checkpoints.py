@@ -60,7 +60,7 @@ class Checkpoints(keras.callbacks.Callback):
     """Tracks the position, and saves it with the weights every `seconds` and on SIGINT or SIGTERM.
 
     Args:
-        path: The one checkpoint, replaced atomically. None writes nothing, for a worker that is not the chief.
+        path: The one checkpoint, replaced atomically. None, on a worker that is not the chief.
     """
 
     def __init__(

@@ -66,7 +66,8 @@ class HyperModel(keras_tuner.HyperModel):
     def fit(self, hp: keras_tuner.HyperParameters, model: EmbeddingModel, **kwargs: Any) -> dict[str, float]:
         dataset = self.trial_settings(hp).resolved().dataset(self.corpus, model, self.work_dir)
         try:
-            model.fit(dataset, **{"verbose": 0} | kwargs)
+            kwargs.setdefault("verbose", 0)
+            model.fit(dataset, **kwargs)
         except FloatingPointError:
             return {"score": float("nan")}
         return {"score": self.score(model.word_vectors())}

@@ -16,12 +16,12 @@ from tfwv.data import Corpus
 from tfwv.errors import InputError
 from tfwv.models import EmbeddingModel
 from tfwv.publish import StrPath, check_destination, publish
-from tfwv.text import RESERVED
+from tfwv.text import RESERVED, START
 from tfwv.training import checkpoints
 from tfwv.training.checkpoints import Checkpoints, Position, read_checkpoint, state_variables
 from tfwv.training.cluster import Cluster, make_strategy
 from tfwv.training.progress import Progress, progress_bar
-from tfwv.training.settings import Settings
+from tfwv.training.settings import MODELS, Settings
 from tfwv.training.warm_start import load_start, shared_ids, warm_start
 from tfwv.training.workspace import check_disk, check_same, workspace
 from tfwv.vectors import WordVectors
@@ -182,11 +182,13 @@ class _Job:
 
 
 def _inherited(settings: Settings, old: EmbeddingModel | WordVectors | None) -> dict[str, Any]:
-    if old is None:
+    if old is None or settings.init_from is None:
         return {}
     if settings.given("tokenizer", "keep_case", "phrases") and is_run(settings.init_from):
         raise InputError("--init-from keeps the old run's tokenizer and phrases, so they cannot be set.")
     if isinstance(old, WordVectors):  # the result is then the input vectors, as in the file
         return {"dim": old.dim, "output_share": 0.0, "centered": False}
-    stored = read_record(settings.init_from)["settings"]
-    return {name: value for name, value in stored.items() if name in INHERITED}
+    kind = next(name for name, model in MODELS.items() if isinstance(old, model))
+    stored = old.get_config() | {"model": kind, "markers": bool(old.vocabulary.counts[START])}
+    stored["subwords"] = old.subwords is not None
+    return {name: stored[name] for name in INHERITED if name in stored}

@@ -88,7 +88,7 @@ class Settings:
             getattr(self, n) not in (None, preset.get(n, "negative")) for n in ("model", "objective")
         ):
             raise InputError(f"--preset {self.preset} chooses the model and the objective itself.")
-        gaps = {"model": "skipgram"} | (inherited or {}) | preset
+        gaps: dict[str, Any] = {"model": "skipgram"} | (inherited or {}) | preset
         settings = dataclasses.replace(self, **{k: v for k, v in gaps.items() if getattr(self, k) is None})
         if preset and self.position_dims is None and settings.position_dims:  # the preset's is for dim 100
             settings = dataclasses.replace(
