@@ -27,11 +27,20 @@ class Result:
     def vectors(self) -> WordVectors:
         return WordVectors.load(self.path)
 
-    def scores(self) -> list[float]:
+    def scores(self, files: Iterable[str | Path] = EVALUATION_FILES) -> list[float]:
         """Analogy accuracy in percent, WS-353 and SimLex."""
         vectors = self.vectors()
-        analogies, *similarities = (vectors.evaluate(path).score for path in EVALUATION_FILES)
+        analogies, *similarities = (vectors.evaluate(path).score for path in files)
         return [100 * analogies, *similarities]
+
+
+def evaluation_half(folder: Path, half: int) -> list[Path]:
+    """Every other item of each evaluation file. Half 0 is for choosing presets, half 1 for reporting."""
+    paths = [folder / f"{half}-{Path(source).name}" for source in EVALUATION_FILES]
+    for source, path in zip(EVALUATION_FILES, paths, strict=True):
+        lines = Path(source).read_text().splitlines(keepends=True)
+        path.write_text("".join(line for i, line in enumerate(lines) if i % 2 == half or line[0] in ":#"))
+    return paths
 
 
 def start(command: Iterable[object], **variables: str) -> subprocess.Popen:

@@ -92,9 +92,12 @@ class CellFeed(Feed):
     def capacity(self, pool: int) -> int:
         return self._capacities[pool]
 
-    def sample(self, pool: int, random: np.random.Generator) -> Arrays:
+    def sample(self, pool: int, draw: int) -> Arrays:
         cells = self._read(self.pools[pool])
-        kept = np.flatnonzero(random.random(len(cells[-1]), np.float32) < cells[-1])
+        # A cell's turns come evenly from a random phase, so its share of them is exact, not just on average.
+        phases = np.random.default_rng([self.seed, pool, 2]).integers(2**32, size=len(cells[-1]), dtype=np.uint32)
+        strides = (cells[-1] * np.float32(2**32 - 2**8)).astype(np.uint32)
+        kept = np.flatnonzero((phases + strides * np.uint32(draw) < strides) | (cells[-1] == 1))
         rows, columns, counts, chances = (array.take(kept) for array in cells)
         sample = {"rows": rows, "columns": columns, "counts": counts, "chances": chances}
         if not self.matrix.symmetric:

@@ -52,8 +52,8 @@ class Feed(ABC):
         """A number of rows that a sample of the pool all but never exceeds."""
 
     @abstractmethod
-    def sample(self, pool: int, random: np.random.Generator) -> Arrays:
-        """A random sample of the pool's rows, in any order."""
+    def sample(self, pool: int, draw: int) -> Arrays:
+        """The pool's random sample of this number, with its rows in any order."""
 
     @cached_property
     def pools(self) -> list[range]:
@@ -71,14 +71,12 @@ class Feed(ABC):
         return sum(self._pool_steps)
 
     def _batches(self, epoch: int, pool: int) -> Arrays:
-        random = np.random.default_rng([self.seed, epoch, pool, 1])
         room = self._pool_steps[pool] * self.rows
-        while True:  # drawing again is the one way to fit that drops nothing
-            sample = self.sample(pool, random)
-            size = len(next(iter(sample.values())))
-            if size <= room:
+        for draw in itertools.count(epoch, 1_000_003):  # drawing again is the one way to fit that drops nothing
+            sample = self.sample(pool, draw)
+            if len(next(iter(sample.values()))) <= room:
                 break
-        order = random.permutation(room)
+        order = np.random.default_rng([self.seed, epoch, pool, 1]).permutation(room)
         batches = {}
         for name, array in sample.items():
             padded = np.concatenate([array, np.zeros((1, *array.shape[1:]), array.dtype)])
@@ -120,7 +118,7 @@ class Feed(ABC):
             return firsts.map(lambda i: {name: array[i : i + height] for name, array in batches.items()})
 
         epochs = tf.data.Dataset.range(start // self.steps, -(-stop // self.steps))
-        return epochs.flat_map(pools).map(load).prefetch(1).flat_map(cut)
+        return untuned(epochs.flat_map(pools).map(load).prefetch(1).flat_map(cut))
 
     def dataset(self) -> tf.data.Dataset:
         """One epoch of batches: the next one each time it is iterated."""
@@ -131,10 +129,17 @@ class Feed(ABC):
             return self.stacks(start, start + self.steps, 64)
 
         dataset = tf.data.Dataset.range(1).flat_map(next_epoch).unbatch()
-        dataset = dataset.apply(tf.data.experimental.assert_cardinality(self.steps))
+        dataset = untuned(dataset.apply(tf.data.experimental.assert_cardinality(self.steps)))
         dataset.feed = self
         dataset.vocabulary = self.vocabulary
         return dataset
+
+
+def untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Turns off autotuning, which has nothing to tune here and can delay an iterator's end by a minute."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.with_options(options)
 
 
 def sample_bound(chances: np.ndarray) -> int:

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tfwv.checks import check_whole
 from tfwv.data.corpus import Corpus
+from tfwv.data.feed import untuned
 from tfwv.data.noise import RANDOM_LIMIT, alias_table, draw_noise, noise_distribution
 from tfwv.data.windows import MAX_WINDOW
 from tfwv.text import RESERVED, START, UNKNOWN
@@ -49,7 +50,7 @@ def labeled_pairs(
 
 
 def _unbatched(chunks: tf.data.Dataset, size: int, corpus: Corpus) -> tf.data.Dataset:
-    dataset = chunks.prefetch(1).unbatch().apply(tf.data.experimental.assert_cardinality(size))
+    dataset = untuned(chunks.prefetch(1).unbatch().apply(tf.data.experimental.assert_cardinality(size)))
     dataset.vocabulary = corpus.vocabulary
     return dataset
 

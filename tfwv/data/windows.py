@@ -102,7 +102,8 @@ class WindowFeed(Feed):
         pieces = self.pools[pool]
         return sample_bound(self.chances.take(self._read(pieces, 0))) // BLOCK + len(pieces)
 
-    def sample(self, pool: int, random: np.random.Generator) -> Arrays:
+    def sample(self, pool: int, draw: int) -> Arrays:
+        random = np.random.default_rng([self.seed, draw, pool, 2])
         # A piece's first and last words take their context from margins, wide enough to outlast subsampling.
         margin = min(4 * PIECE, 32 + math.ceil(3 * self.width * self.records / max(self.centers, 1)))
         text = self._read(self.pools[pool], margin)
