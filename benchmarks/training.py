@@ -71,19 +71,39 @@ def main(corpus: Path, only: tuple[str, ...], seeds: int, glove: Path | None, re
         seconds, gigabytes, *scores = figures[name] = np.mean(runs, 0).tolist()
         if versus:
             versus = (f"{figures[str(versus[0])][0] / seconds:.1f}×", f"{versus[1]}×" if versus[1] else "")
-        row(name, f"{seconds:.1f}", f"{gigabytes:.2f}", formatted(scores[:3]), formatted(scores[3:]), *versus or ("", ""))
+        row(
+            name,
+            f"{seconds:.1f}",
+            f"{gigabytes:.2f}",
+            formatted(scores[:3]),
+            formatted(scores[3:]),
+            *versus or ("", ""),
+        )
         if record:
             earlier = json.loads(record.read_text()) if record.exists() else {}
             record.write_text(json.dumps(earlier | figures))
 
     def summary(result: Result) -> list[float]:
-        return [result.seconds, result.gigabytes, *result.scores(), *result.scores(evaluation_half(folder, 1))]
+        return [
+            result.seconds,
+            result.gigabytes,
+            *result.scores(),
+            *result.scores(evaluation_half(folder, 1)),
+        ]
 
     with tempfile.TemporaryDirectory(dir=".") as scratch:
         folder = Path(scratch)
         # gensim and fastText cut long lines short, so they get the same text in lines of 1,000 tokens.
         lines = write_lines(corpus.read_text().split(), repeat(1000), folder / "lines.txt")
-        header("run", "seconds", "peak GB", "analogies / WS-353 / SimLex", "on the reporting half", "speed", "target")
+        header(
+            "run",
+            "seconds",
+            "peak GB",
+            "analogies / WS-353 / SimLex",
+            "on the reporting half",
+            "speed",
+            "target",
+        )
         for name in only or CONTESTS:
             flags, rival, target = CONTESTS[name]
             if rival == "GloVe" and glove is None:

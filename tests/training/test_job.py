@@ -102,6 +102,10 @@ def test_a_run_is_whole_and_replaced_only_by_a_whole_run(topics_file, tmp_path):
         run(topics_file, out, Settings(learning_rate=1e30), overwrite=True)
     with workspace(out, None, "work"), pytest.raises(tfwv.InputError, match="in use"):
         run(topics_file, out, overwrite=True)
+    (out / "notes.txt").write_text("mine")
+    with pytest.raises(tfwv.InputError, match=r"also holds notes\.txt"):
+        run(topics_file, out, overwrite=True)
+    (out / "notes.txt").unlink()
     assert stored(out) == before
     assert run(topics_file, out, overwrite=True).dim == 8
 

@@ -95,7 +95,9 @@ class CellFeed(Feed):
     def sample(self, pool: int, draw: int) -> Arrays:
         cells = self._read(self.pools[pool])
         # A cell's turns come evenly from a random phase, so its share of them is exact, not just on average.
-        phases = np.random.default_rng([self.seed, pool, 2]).integers(2**32, size=len(cells[-1]), dtype=np.uint32)
+        phases = np.random.default_rng([self.seed, pool, 2]).integers(
+            2**32, size=len(cells[-1]), dtype=np.uint32
+        )
         strides = (cells[-1] * np.float32(2**32 - 2**8)).astype(np.uint32)
         kept = np.flatnonzero((phases + strides * np.uint32(draw) < strides) | (cells[-1] == 1))
         rows, columns, counts, chances = (array.take(kept) for array in cells)

@@ -72,7 +72,9 @@ class Feed(ABC):
 
     def _batches(self, epoch: int, pool: int) -> Arrays:
         room = self._pool_steps[pool] * self.rows
-        for draw in itertools.count(epoch, 1_000_003):  # drawing again is the one way to fit that drops nothing
+        for draw in itertools.count(
+            epoch, 1_000_003
+        ):  # drawing again is the one way to fit that drops nothing
             sample = self.sample(pool, draw)
             if len(next(iter(sample.values()))) <= room:
                 break

@@ -1,5 +1,6 @@
 """The continuous bag of words (Mikolov et al. 2013): the words around a word predict it."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import keras
@@ -12,6 +13,10 @@ from tfwv.layers.window import Window
 from tfwv.models.recipe import Recipe
 from tfwv.models.window_model import Block, WindowModel
 from tfwv.text import Vocabulary
+
+_RECIPE = Recipe(
+    0.6, 2.0, {"inputs": 2.0, "positions": 0.1}, epochs=3, subsample=1e-4, output_share=1.0, centered=True
+)
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
@@ -27,11 +32,19 @@ class CBOW(WindowModel):
     """
 
     RECIPES: ClassVar = {
-        "negative": Recipe(0.4, 0.1, subsample=1e-4, negatives=15, output_share=1.0, centered=True),
-        "nce": Recipe(0.4, 0.1, subsample=1e-4, negatives=15, use_bias=True, output_share=1.0, centered=True),
-        "sampled-softmax": Recipe(0.4, 0.1, subsample=1e-4, use_bias=True, output_share=1.0, centered=True),
-        "hierarchical": Recipe(0.4, 0.1, subsample=1e-4, num_sampled=3, centered=True),
-        "softmax": Recipe(0.4, 0.1, subsample=1e-4, use_bias=True, centered=True, steps_per_execution=4),
+        "negative": replace(_RECIPE, negatives=15),
+        "nce": replace(_RECIPE, negatives=15, use_bias=True),
+        "sampled-softmax": replace(_RECIPE, num_sampled=32, use_bias=True),
+        "hierarchical": replace(
+            _RECIPE,
+            accumulator=3.0,
+            rate_scales={"positions": 0.1},
+            epochs=2,
+            window=7,
+            num_sampled=7,
+            output_share=0.3,
+        ),
+        "softmax": replace(_RECIPE, use_bias=True, steps_per_execution=4),
     }
 
     def __init__(

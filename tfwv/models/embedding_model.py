@@ -22,6 +22,9 @@ from tfwv.vectors import WordVectors
 from tfwv.vectors.run import MODEL_FILE, is_run, read_record
 from tfwv.vectors.table import MAX_DIM
 
+#: A word's own row learns slowly, so that the n-grams take up whatever spelling can explain.
+SUBWORD_RATES = {"inputs/ngram_embeddings": 3.0, "inputs/embeddings": 0.1}
+
 
 class EmbeddingModel(Trainer):
     """The base of `SkipGram`, `CBOW`, `NeuralLM` and `GloVe`.
@@ -52,6 +55,8 @@ class EmbeddingModel(Trainer):
             )
         self.vocabulary = vocabulary
         self.dim = check_whole("dim", dim, most=MAX_DIM)
+        if subwords:
+            recipe = dataclasses.replace(recipe, rate_scales={**SUBWORD_RATES, **recipe.rate_scales})
         self.recipe = dataclasses.replace(recipe, **{k: v for k, v in changes.items() if v is not None})
         self.subwords = Subwords() if subwords is True else subwords or None
         self.frozen = frozen

@@ -27,7 +27,7 @@ class GloVe(EmbeddingModel):
         x_max, alpha: A cell weighs min(1, (count / x_max) ** alpha). See `EmbeddingModel` for the rest.
     """
 
-    RECIPE = Recipe(0.4, 80.0, {"bias": 3.0}, epochs=30, window=15, output_share=1.0)
+    RECIPE = Recipe(0.33, 30.0, {"bias": 3.0}, epochs=40, window=15, output_share=1.0)
 
     def __init__(
         self,

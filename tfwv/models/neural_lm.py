@@ -1,6 +1,7 @@
 """The neural language model of Bengio et al. (2003): the last few words predict the next."""
 
 import math
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import keras
@@ -18,7 +19,9 @@ from tfwv.models.step_runner import Logs
 from tfwv.models.window_model import Block, WindowModel
 from tfwv.text import END, PADDING, START, UNKNOWN, Vocabulary
 
-_SHARED: dict[str, Any] = {"rate_scales": {"kernel": 0.1}, "epochs": 3, "subsample": 0.0, "use_bias": True}
+_RECIPE = Recipe(
+    0.12, 0.2, {"kernel": 0.1, "inputs": 2.0}, epochs=3, subsample=0.0, num_sampled=64, use_bias=True
+)
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
@@ -35,11 +38,11 @@ class NeuralLM(WindowModel):
     """
 
     RECIPES: ClassVar = {
-        "negative": Recipe(0.2, 1.0, negatives=25, num_sampled=64, **_SHARED),
-        "nce": Recipe(0.2, 1.0, negatives=64, num_sampled=64, **_SHARED),
-        "sampled-softmax": Recipe(0.2, 1.0, num_sampled=64, **_SHARED),
-        "hierarchical": Recipe(0.2, 1.0, num_sampled=0, **_SHARED),
-        "softmax": Recipe(0.2, 1.0, steps_per_execution=4, **_SHARED),
+        "negative": replace(_RECIPE, negatives=25),
+        "nce": replace(_RECIPE, negatives=64),
+        "sampled-softmax": _RECIPE,
+        "hierarchical": replace(_RECIPE, num_sampled=0),
+        "softmax": replace(_RECIPE, steps_per_execution=4),
     }
     keeps_unknown = True
 

@@ -23,9 +23,10 @@ class SkipGram(WindowModel):
         "negative": Recipe(0.4, 5.0),
         "nce": Recipe(0.4, 5.0, use_bias=True),
         "sampled-softmax": Recipe(0.4, 5.0, use_bias=True),
-        "hierarchical": Recipe(0.4, 5.0, num_sampled=3),
+        "hierarchical": Recipe(0.4, 10.0, epochs=3, window=6, subsample=1e-4, num_sampled=5, centered=True),
         "softmax": Recipe(0.4, 5.0, use_bias=True, steps_per_execution=4),
     }
+    WITH_SUBWORDS: ClassVar = {"negative": {"subsample": 1e-4, "num_sampled": 32, "centered": True}}
 
     def encode(self, window: Window, training: bool) -> Block:
         targets = self.objective.guard.checked(window.ids)[:, :, None]

@@ -35,6 +35,8 @@ class WindowModel(EmbeddingModel):
     """
 
     RECIPES: ClassVar[Mapping[str, Recipe]]
+    #: For each objective, what changes in its recipe when there are subwords.
+    WITH_SUBWORDS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     keeps_unknown = False
 
     def __init__(
@@ -50,6 +52,8 @@ class WindowModel(EmbeddingModel):
         **kwargs: Any,
     ) -> None:
         recipe = self.RECIPES[check_choice("objective", objective, self.RECIPES)]
+        if kwargs.get("subwords"):
+            recipe = dataclasses.replace(recipe, **self.WITH_SUBWORDS.get(objective, {}))
         super().__init__(vocabulary, dim, recipe, **kwargs)
         self.objective_name, self.noise_exponent, self.tree = objective, noise_exponent, tree
         self.context = check_choice("context", context, CONTEXTS)

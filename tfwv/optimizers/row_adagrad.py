@@ -23,8 +23,8 @@ class RowAdagrad(keras.optimizers.Optimizer):
 
     Args:
         initial_accumulator_value: Larger values shorten a row's first steps.
-        rate_scales: Multiplies the rate of each variable whose path holds one of these keys. By default
-            the kernels of dense and recurrent layers, where many weights add into one output, get 0.1.
+        rate_scales: Multiplies the rate of each variable whose path holds a key; the longest key counts. By
+            default the kernels of dense and recurrent layers, where many weights add into one output, get 0.1.
     """
 
     def __init__(
@@ -56,7 +56,8 @@ class RowAdagrad(keras.optimizers.Optimizer):
             for i, v in enumerate(variables)
         ]
         paths = [getattr(variable, "path", variable.name) for variable in variables]
-        self._scales = [next((s for key, s in self.rate_scales.items() if key in p), 1.0) for p in paths]
+        keys = [max((key for key in self.rate_scales if key in path), key=len, default="") for path in paths]
+        self._scales = [self.rate_scales.get(key, 1.0) for key in keys]
 
     def accumulator(self, variable: keras.Variable) -> keras.Variable:
         """The accumulators of `variable`'s rows."""

@@ -1,6 +1,7 @@
 """The search space, for keras-tuner."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ import keras
 import keras_tuner
 
 from tfwv.data import Corpus
+from tfwv.errors import InputError
 from tfwv.models import EmbeddingModel
 from tfwv.publish import StrPath
 from tfwv.training.settings import MODELS, Settings
@@ -90,4 +92,8 @@ class Tuner(keras_tuner.Tuner):
     def run_trial(self, trial: Any, **kwargs: Any) -> dict[str, float]:
         keras.backend.clear_session()
         hp = trial.hyperparameters
-        return self.hypermodel.fit(hp, self.hypermodel.build(hp), **kwargs)
+        try:
+            return self.hypermodel.fit(hp, self.hypermodel.build(hp), **kwargs)
+        except InputError as error:  # such as a dim too large for memory; keras-tuner would print a traceback
+            warnings.warn(f"Trial {int(trial.trial_id) + 1} failed: {error}", stacklevel=1)
+            return {"score": float("nan")}

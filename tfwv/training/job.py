@@ -25,7 +25,7 @@ from tfwv.training.settings import MODELS, Settings
 from tfwv.training.warm_start import load_start, shared_ids, warm_start
 from tfwv.training.workspace import check_disk, check_same, workspace
 from tfwv.vectors import WordVectors
-from tfwv.vectors.run import MODEL_FILE, is_run, read_record, write_run
+from tfwv.vectors.run import MODEL_FILE, is_only_a_run, is_run, read_record, write_run
 
 Sources = Sequence[StrPath] | StrPath | Corpus
 
@@ -57,8 +57,8 @@ def train(
         work_dir: Where scratch files and the checkpoint go; by default beside `out`.
     """
     cluster = Cluster(make_strategy(strategy) if isinstance(strategy, str) else strategy)
-    if cluster.is_chief:
-        check_destination(out, overwrite=overwrite or resume, replaces=is_run)
+    if cluster.is_chief:  # resuming a finished run replaces nothing
+        check_destination(out, overwrite=overwrite or resume, replaces=is_only_a_run if overwrite else is_run)
     place = workspace(out, work_dir, "work") if cluster.is_chief else nullcontext(work_dir)
     with place as folder, cluster.watching():
         checkpoint = Path(folder, checkpoints.FILE_NAME) if folder and cluster.is_chief else None
@@ -129,7 +129,8 @@ class _Job:
         if checkpoint and resume and checkpoint.exists():
             identity, position, values = read_checkpoint(checkpoint)
             check_same(identity, self.identity, self.out)
-            check_destination(self.out, overwrite=overwrite or self._is_finished(), replaces=is_run)
+            if not self._is_finished():
+                check_destination(self.out, overwrite=overwrite, replaces=is_only_a_run)
             for variable, value in zip(state_variables(self.model), values, strict=True):
                 variable.assign(value)
             self.say(f"Resuming in epoch {position.epoch + 1}, after step {position.step:,}.")
@@ -174,7 +175,7 @@ class _Job:
             "history": {"loss": position.losses},
             "curve": position.curve,
         }
-        with publish(self.out, overwrite=overwrite, replaces=is_run) as draft:
+        with publish(self.out, overwrite=overwrite, replaces=is_only_a_run) as draft:
             draft.mkdir()
             write_run(draft, self.model.word_vectors(), record)
             self.model.save(draft / MODEL_FILE)

@@ -16,8 +16,19 @@ from tfwv.vectors.table import MAX_DIM
 
 MODELS = {"skipgram": models.SkipGram, "cbow": models.CBOW, "lm": models.NeuralLM, "glove": models.GloVe}
 PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"model": "cbow", "epochs": 3},
-    "best": {"model": "cbow", "subwords": True, "epochs": 15},
+    "fast": {
+        "model": "skipgram",
+        "epochs": 3,
+        "window": 3,
+        "subsample": 3e-5,
+        "negatives": 10,
+        "num_sampled": 26,
+        "learning_rate": 0.8,
+        "accumulator": 10.0,
+        "output_share": 0.5,
+        "centered": True,
+    },
+    "best": {"model": "skipgram", "subwords": True, "epochs": 8, "window": 10, "negatives": 10},
 }
 _ONLY_FOR = {
     "objective": ("skipgram", "cbow", "lm"),
@@ -90,10 +101,6 @@ class Settings:
             raise InputError(f"--preset {self.preset} chooses the model and the objective itself.")
         gaps: dict[str, Any] = {"model": "skipgram"} | (inherited or {}) | preset
         settings = dataclasses.replace(self, **{k: v for k, v in gaps.items() if getattr(self, k) is None})
-        if preset and self.position_dims is None and settings.position_dims:  # the preset's is for dim 100
-            settings = dataclasses.replace(
-                settings, position_dims=settings.position_dims * (settings.dim or 100) // 100
-            )
         settings._check()
         return settings
 

@@ -23,7 +23,7 @@ from tfwv.training.workspace import check_same, workspace
 from tfwv.vectors import WordVectors
 from tfwv.vectors.evaluation import evaluate
 from tfwv.vectors.evaluation_files import read_evaluation_file
-from tfwv.vectors.run import is_run
+from tfwv.vectors.run import is_only_a_run
 
 
 def tune(
@@ -45,7 +45,7 @@ def tune(
         evaluation_files: The mean of their scores is maximized; with none, `ContextScore` on held-out text.
     """
     check_whole("--trials", trials)
-    check_destination(out, overwrite=overwrite, replaces=is_run)
+    check_destination(out, overwrite=overwrite, replaces=is_only_a_run)
     files = [read_evaluation_file(path) for path in evaluation_files]
 
     def file_score(vectors: WordVectors) -> float:

@@ -10,12 +10,21 @@ from tfwv.errors import InputError
 from tfwv.publish import StrPath
 from tfwv.text import Vocabulary
 from tfwv.text.subwords import Subwords
+from tfwv.text.vocabulary import FILE_NAME as VOCABULARY_FILE
 from tfwv.vectors.table import VectorTable
 
 FORMAT = "tfwv-run"
 FORMAT_VERSION = 1
 RECORD_FILE = "run.json"
 MODEL_FILE = "model.keras"
+_FILES = {
+    RECORD_FILE,
+    MODEL_FILE,
+    VOCABULARY_FILE,
+    "vectors.npy",
+    "output_vectors.npy",
+    "subword_vectors.npy",
+}
 
 Table = TypeVar("Table", bound=VectorTable)
 
@@ -49,6 +58,15 @@ def is_run(path: StrPath) -> bool:
         _parse_record(path)
     except InputError:
         return False
+    return True
+
+
+def is_only_a_run(path: Path) -> bool:
+    """Whether `path` is a run that may be replaced. One that holds anything else is refused by name."""
+    if not is_run(path):
+        return False
+    if others := sorted({entry.name for entry in path.iterdir() if entry.name[0] != "."} - _FILES):
+        raise InputError(f"'{path}' also holds {', '.join(others[:3])}, which replacing it would delete.")
     return True
 
 
