@@ -38,7 +38,7 @@ def files(tmp_path_factory):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs_and_its_links_lead_somewhere(page, files, tmp_path, monkeypatch):
     text = page.read_text(encoding="utf-8")
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+    for link in re.findall(r"\]\((?!http)([\w./-]+)[)#]", text):
         assert (page.parent / link).exists(), link
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "here"))
     exec(compile("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), page.name, "exec"), {})

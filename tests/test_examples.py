@@ -8,6 +8,7 @@ import runpy
 import subprocess
 import sys
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -45,7 +46,7 @@ def test_pure_optimization_reaches_the_conditional_entropy(run_example):
     pairs = Counter()
     for sentence in result["SENTENCES"]:
         words = ["<start>", *sentence.lower()[:-1].split(), ".", "<end>"]
-        pairs.update([*zip(words, words[1:], strict=False), *zip(words[1:], words, strict=False)])
+        pairs.update([*pairwise(words), *pairwise(words[::-1])])
     totals = Counter(center for center, _ in pairs.elements())
     entropy = -sum(n * math.log(n / totals[center]) for (center, _), n in pairs.items()) / pairs.total()
     assert 0 < result["losses"][-1] - entropy < 0.01

@@ -13,6 +13,7 @@ def test_steps_equal_a_plain_loop(mode, shape):
     expected, sums = random.normal(size=shape).astype("f"), np.full(9, 0.5)
     variable, optimizer = keras.Variable(expected.copy()), RowAdagrad(0.3, 0.5)
     optimizer.build([variable])
+    optimizer.forgetting.assign(0.1)
 
     def step(rows, values):
         gradient = tf.IndexedSlices(values, rows, tf.constant(shape))
@@ -24,7 +25,7 @@ def test_steps_equal_a_plain_loop(mode, shape):
         step(tf.constant(rows), tf.constant(values))
         for row in set(rows):
             whole = values[rows == row].sum(0)
-            sums[row] += np.mean(whole**2)
+            sums[row] = 0.9 * sums[row] + np.mean(whole**2)
             expected[row] -= 0.3 * whole / np.sqrt(sums[row])
     np.testing.assert_allclose(variable.numpy(), expected, atol=1e-5)
     np.testing.assert_allclose(optimizer.accumulator(variable).numpy(), sums, rtol=1e-5)

@@ -40,14 +40,14 @@ def stored(run):
     [
         (SMALL, signal.SIGINT),
         (Settings(model="glove", dim=8, epochs=5), signal.SIGTERM),
-        (Settings(model="cbow", objective="hierarchical", subwords=True, dim=8, epochs=2), signal.SIGTERM),
+        (Settings(model="cbow", objective="hierarchical", subwords=True, dim=8, epochs=3), signal.SIGTERM),
     ],
 )
 def test_a_signal_saves_first_and_resuming_gives_the_same_bytes(
     settings, number, topics_file, tmp_path, monkeypatch
 ):
     run(topics_file, tmp_path / "whole", settings)
-    stop_at(monkeypatch, 3, lambda: os.kill(os.getpid(), number))
+    stop_at(monkeypatch, 2, lambda: os.kill(os.getpid(), number))
     with pytest.raises(Interrupted):
         run(topics_file, tmp_path / "parts", settings)
     assert not (tmp_path / "parts").exists()

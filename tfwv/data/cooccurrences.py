@@ -48,6 +48,8 @@ def cooccurrences(
 
 @dataclass
 class CellFeed(Feed):
+    USUAL_ROWS = 8192
+
     matrix: CooccurrenceMatrix
     x_max: float
     alpha: float
@@ -77,7 +79,9 @@ class CellFeed(Feed):
     def rows(self) -> int:
         if self.batch_size is not None:
             return self.batch_size
-        return min(8192, 2 ** int(math.log2(max(64, sum(self._capacities) / 100))))  # 100 steps or more
+        return min(
+            self.USUAL_ROWS, 2 ** int(math.log2(max(64, sum(self._capacities) / 100)))
+        )  # 100 steps or more
 
     @property
     def element_spec(self) -> dict[str, tf.TensorSpec]:

@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import tensorflow as tf
@@ -27,6 +27,7 @@ class Feed(ABC):
     and training can start at any step.
     """
 
+    USUAL_ROWS: ClassVar[int]  # in a default batch of a large input
     seed: int
 
     @property
@@ -72,9 +73,7 @@ class Feed(ABC):
 
     def _batches(self, epoch: int, pool: int) -> Arrays:
         room = self._pool_steps[pool] * self.rows
-        for draw in itertools.count(
-            epoch, 1_000_003
-        ):  # drawing again is the one way to fit that drops nothing
+        for draw in itertools.count(epoch, 1_000_003):  # to fit by drawing again drops nothing
             sample = self.sample(pool, draw)
             if len(next(iter(sample.values()))) <= room:
                 break

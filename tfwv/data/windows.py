@@ -46,6 +46,8 @@ def windows(
 
 @dataclass
 class WindowFeed(Feed):
+    USUAL_ROWS = 128
+
     corpus: Corpus
     window: int | None = None
     subsample: float | None = None
@@ -91,7 +93,9 @@ class WindowFeed(Feed):
     def rows(self) -> int:
         if self.batch_size is not None:
             return math.ceil(self.batch_size / BLOCK)
-        return min(128, 2 ** int(math.log2(max(2, self.centers / BLOCK / 100))))  # 100 steps or more
+        return min(
+            self.USUAL_ROWS, 2 ** int(math.log2(max(2, self.centers / BLOCK / 100)))
+        )  # 100 steps or more
 
     @property
     def element_spec(self) -> dict[str, tf.TensorSpec]:

@@ -40,7 +40,7 @@ class StepRunner:
     ) -> None:
         self.step, self.names, self.strategy, self.height = step, names, strategy, height
         self.replicas = strategy.num_replicas_in_sync
-        self.communicates = communicates and self.replicas > 1
+        self.communicates = communicates
         self._compiled_loop = (
             tf.function(self._loop, jit_compile=True, autograph=False) if jit_compile else self._loop
         )
@@ -68,8 +68,6 @@ class StepRunner:
 
     def _distribute(self, stack: Any, count: tf.Tensor) -> tf.Tensor:
         def on_replicas(function: Callable, *args: Any) -> tf.Tensor:
-            if self.replicas == 1 and not tf.distribute.has_strategy():
-                return function(*args)
             return self.strategy.reduce("SUM", self.strategy.run(function, args), axis=None)
 
         if not self.communicates:

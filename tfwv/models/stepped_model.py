@@ -94,10 +94,16 @@ class SteppedModel(keras.Model):
     def merges_replicas(self) -> bool:
         return bool(self.average_every) and self.distribute_strategy.num_replicas_in_sync > 1
 
+    @property
+    def _exchanges_gradients(self) -> bool:
+        """If so, the step is compiled in two parts, before and after the exchange."""
+        return self._distribute_strategy is not None and not self.merges_replicas
+
     def _update(self, batch: Any) -> Logs:
-        exchanges = self.distribute_strategy.num_replicas_in_sync > 1 and not self.merges_replicas
         compiled = tf.function(self._gradients, jit_compile=True, autograph=False)
-        totals, gradients = (compiled if exchanges and self.jit_compile else self._gradients)(batch)
+        totals, gradients = (compiled if self._exchanges_gradients and self.jit_compile else self._gradients)(
+            batch
+        )
         if isinstance(self.optimizer, RowAdagrad):
             self.optimizer.decay.value.assign(self.schedule.advance())
         used = [(g, w) for g, w in zip(gradients, self.trainable_weights, strict=True) if g is not None]
@@ -119,7 +125,7 @@ class SteppedModel(keras.Model):
                 self.steps_per_execution,
                 jit_compile=self.jit_compile,
                 eager=self.run_eagerly,
-                communicates=training and not self.merges_replicas,
+                communicates=training and self._exchanges_gradients,
             )
         return self._runners.by_mode[training]
 

@@ -11,7 +11,9 @@ from tfwv.models.averaging import ReplicaMerger
 from tfwv.models.batches import Batches
 from tfwv.models.step_runner import StepRunner, add_totals
 from tfwv.models.stepped_model import SteppedModel
+from tfwv.optimizers import RowAdagrad
 
+FORGETTING = 0.02  # measured at 16 times the usual batch; it is 0 at the usual one
 DIVERGED = 1e6  # a mean loss that no objective reaches with usable weights
 
 
@@ -55,6 +57,9 @@ class Trainer(SteppedModel):
         epochs = check_whole("epochs", self.recipe.epochs if epochs is None else epochs, least=0)
         run = self.step_runner(training=True)
         batches = Batches(self.training_data(x), self.steps_per_execution, steps_per_epoch)
+        if isinstance(batches.source, Feed) and isinstance(self.optimizer, RowAdagrad):
+            excess = batches.source.rows / batches.source.USUAL_ROWS - 1
+            self.optimizer.forgetting.assign(FORGETTING * min(max(excess / 15, 0), 2))
         if validation_data is not None:
             self.training_data(validation_data)
         listeners = self._listeners(callbacks, verbose, epochs, batches.steps)

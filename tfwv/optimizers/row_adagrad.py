@@ -18,13 +18,19 @@ class RowAdagrad(keras.optimizers.Optimizer):
     `a` adds up the mean of `g ** 2`. So no row moves further than the rate, however often the batch
     repeats it. A dense gradient gets the same update as its sparse form.
 
-    The defaults suit a loss of any scale, such as a mean. `decay` is a variable, 1 unless set: the
-    library's models lower it during `fit`, which leaves `learning_rate` free for callbacks.
+    The defaults suit a loss of any scale, such as a mean.
+
+    Attributes:
+        decay: A variable, 1 unless set. The library's models lower it during `fit`, which leaves
+            `learning_rate` free for callbacks.
+        forgetting: A variable, 0 unless set: the share of `a` that a row loses each time it has a gradient.
+            The library's models raise it for large batches, whose first gradients are so large that they
+            would stall the common words for good.
 
     Args:
         initial_accumulator_value: Larger values shorten a row's first steps.
-        rate_scales: Multiplies the rate of each variable whose path holds a key; the longest key counts. By
-            default the kernels of dense and recurrent layers, where many weights add into one output, get 0.1.
+        rate_scales: Multiplies the rate of each variable whose path holds a key; the longest key counts.
+            By default the kernels of dense and recurrent layers, where many weights add up, get 0.1.
     """
 
     def __init__(
@@ -41,6 +47,7 @@ class RowAdagrad(keras.optimizers.Optimizer):
         )
         self.rate_scales = {"kernel": 0.1} if rate_scales is None else dict(rate_scales)
         self.decay = self.add_variable((), "ones", name="decay")
+        self.forgetting = self.add_variable((), "zeros", name="forgetting")
 
     def build(self, variables: Sequence[keras.Variable]) -> None:
         if self.built:
@@ -71,11 +78,17 @@ class RowAdagrad(keras.optimizers.Optimizer):
         update: Callable = _update_all
         if isinstance(gradient, tf.IndexedSlices):
             update = partial(_update_rows, claims=self._claims[index].value)
-        # Keras turns XLA off when there are several replicas, but each replica's own update compiles.
-        if tf.distribute.get_strategy().num_replicas_in_sync > 1:
+        # Under a strategy the step as a whole is not compiled, but each replica's own update can be.
+        if tf.distribute.has_strategy():
             update = tf.function(update, jit_compile=True, autograph=False)
         variable = variable.value if isinstance(variable, keras.Variable) else variable
-        update(gradient, variable, self._accumulators[index].value, rate)
+        update(
+            gradient,
+            variable,
+            self._accumulators[index].value,
+            rate,
+            tf.cast(self.forgetting, variable.dtype),
+        )
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {
@@ -84,20 +97,28 @@ class RowAdagrad(keras.optimizers.Optimizer):
         }
 
 
-def _mean_squares(values: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_mean(tf.square(values), list(range(1, values.shape.rank)))
-
-
 def _steps(values: tf.Tensor, sums: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
     return values * (rate * tf.math.rsqrt(sums))[(..., *[None] * (values.shape.rank - 1))]
 
 
-def _update_all(gradient: tf.Tensor, variable: tf.Variable, sums: tf.Variable, rate: tf.Tensor) -> None:
-    variable.assign_sub(_steps(gradient, sums.assign_add(_mean_squares(gradient)), rate))
+def _growth(values: tf.Tensor, sums: tf.Tensor, forgetting: tf.Tensor) -> tf.Tensor:
+    squares = tf.reduce_mean(tf.square(values), list(range(1, values.shape.rank)))
+    return tf.where(squares > 0, squares - forgetting * sums, 0)
+
+
+def _update_all(
+    gradient: tf.Tensor, variable: tf.Variable, sums: tf.Variable, rate: tf.Tensor, forgetting: tf.Tensor
+) -> None:
+    variable.assign_sub(_steps(gradient, sums.assign_add(_growth(gradient, sums, forgetting)), rate))
 
 
 def _update_rows(
-    gradient: tf.IndexedSlices, variable: tf.Variable, sums: tf.Variable, rate: tf.Tensor, claims: tf.Variable
+    gradient: tf.IndexedSlices,
+    variable: tf.Variable,
+    sums: tf.Variable,
+    rate: tf.Tensor,
+    forgetting: tf.Tensor,
+    claims: tf.Variable,
 ) -> None:
     rows = tf.cast(gradient.indices, tf.int32)
     places = tf.range(tf.size(rows))
@@ -115,5 +136,5 @@ def _update_rows(
         indices=tf.where(collects, rows, variable.shape[0])[:, None],
         bad_indices_policy="IGNORE",
     )
-    add(ref=sums.handle, updates=_mean_squares(values))
+    add(ref=sums.handle, updates=_growth(values, tf.gather(sums, rows), forgetting))
     add(ref=variable.handle, updates=_steps(values, tf.gather(sums, rows), -rate))

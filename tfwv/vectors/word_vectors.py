@@ -16,7 +16,7 @@ from tfwv.vectors.evaluation import Evaluation, evaluate
 from tfwv.vectors.evaluation_files import read_evaluation_file
 from tfwv.vectors.queries import VectorQueries
 from tfwv.vectors.readers import read_vectors
-from tfwv.vectors.run import is_run, read_run, write_run
+from tfwv.vectors.run import is_only_a_run, read_run, write_run
 from tfwv.vectors.search import unit
 from tfwv.vectors.table import Key, UnknownWordError, VectorTable, require_finite
 
@@ -31,7 +31,7 @@ FORMATS: dict[str, tuple[Callable[[Path, VectorTable], None], Replaces]] = {
     "word2vec-binary": (writers.write_word2vec_binary, Path.is_file),
     "glove": (writers.write_glove, Path.is_file),
     "projector": (writers.write_projector, writers.is_projector),
-    "run": (lambda folder, table: write_run(folder, table, {}), is_run),
+    "run": (lambda folder, table: write_run(folder, table, {}), is_only_a_run),
 }
 
 
