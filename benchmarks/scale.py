@@ -38,7 +38,7 @@ with tempfile.TemporaryDirectory(dir=".") as scratch:
         "one worker, one core",
         timed(["taskset", "-c", 0, *train_command(corpus, folder / "run", "")], folder / "run"),
     )
-    report("two workers, a core each, `--average-every 256`", two_workers("--average-every 256"))
+    report("two workers, a core each, `--average-every 4096`", two_workers("--average-every 4096"))
     with (folder / "ten.txt").open("wb") as file:
         file.writelines([corpus.read_bytes() + b"\n"] * 10)
     report("the corpus ten times over, `--min-count 50`", tfwv(folder / "ten.txt", folder, "--min-count 50"))

@@ -7,4 +7,4 @@ hosts=$1 index=$2 corpus=$3 run=$4
 shift 4
 
 export TF_CONFIG='{"cluster": {"worker": ["'${hosts//,/\",\"}'"]}, "task": {"type": "worker", "index": '$index'}}'
-exec tfwv train "$corpus" --out "$run" --strategy multi-worker --average-every 256 --resume "$@"
+exec tfwv train "$corpus" --out "$run" --strategy multi-worker --average-every 4096 --resume "$@"

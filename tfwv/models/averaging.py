@@ -1,5 +1,7 @@
 """Merging replicas that have each trained alone for a while."""
 
+from functools import partial
+
 import keras
 import tensorflow as tf
 
@@ -23,17 +25,35 @@ class ReplicaMerger:
             ]
         self.merge = tf.function(lambda: self.strategy.run(self._merge), autograph=False)
 
+    def is_due(self, steps_alone: int, steps_before: int) -> bool:
+        """Merges come sooner at the start, when the replicas would each settle on axes of their own."""
+        return steps_alone >= min(self.interval, steps_before)
+
     def _merge(self) -> None:
-        variables = self.weights + self.accumulators
-        changes = [variable - last for variable, last in zip(variables, self.merged, strict=True)]
-        squares = [_row_squares(change) for change in changes[: len(self.weights)]]
-        sums = tf.distribute.get_replica_context().all_reduce("SUM", changes + squares)
-        for index, (variable, last) in enumerate(zip(variables, self.merged, strict=True)):
-            change = sums[index]
-            if index < len(self.weights):
-                change *= tf.minimum(
-                    tf.math.divide_no_nan(sums[len(variables) + index], _row_squares(change)), 1
-                )
+        compiled = partial(tf.function, jit_compile=True, autograph=False)
+        changes = compiled(self._changes)()
+        compiled(self._apply)(
+            *(tf.distribute.get_replica_context().all_reduce("SUM", part) for part in changes)
+        )
+
+    def _changes(self) -> tuple[list[tf.Tensor], ...]:
+        """What this replica has added to the weights, each row's square of that, and to the accumulators."""
+        changes = [
+            now - last for now, last in zip(self.weights + self.accumulators, self.merged, strict=True)
+        ]
+        moves, growths = changes[: len(self.weights)], changes[len(self.weights) :]
+        # Half precision halves the traffic, and its error is far below the noise of the steps themselves.
+        return [tf.cast(move, tf.float16) for move in moves], [_row_squares(move) for move in moves], growths
+
+    def _apply(self, moves: list[tf.Tensor], squares: list[tf.Tensor], growths: list[tf.Tensor]) -> None:
+        moves = [tf.cast(move, square.dtype) for move, square in zip(moves, squares, strict=True)]
+        shares = [
+            tf.math.divide_no_nan(own, _row_squares(move)) for move, own in zip(moves, squares, strict=True)
+        ]
+        changes = [move * tf.minimum(share, 1) for move, share in zip(moves, shares, strict=True)] + growths
+        for variable, last, change in zip(
+            self.weights + self.accumulators, self.merged, changes, strict=True
+        ):
             variable.assign(last.assign_add(change))
 
 

@@ -76,7 +76,7 @@ class Trainer(SteppedModel):
                 listeners.on_epoch_begin(epoch)
                 if batches.steps:
                     self.schedule.set((epochs - epoch) * batches.steps - step, epochs * batches.steps)
-                self._fit_epoch(run, batches, step, listeners, merger)
+                self._fit_epoch(run, batches, epoch, step, listeners, merger)
                 logs = self.logs(self.totals)
                 if validation_data is not None and self._should_eval(epoch, validation_freq):
                     results = self._evaluate(validation_data, validation_steps, listeners)
@@ -94,6 +94,7 @@ class Trainer(SteppedModel):
         self,
         run: StepRunner,
         batches: Batches,
+        epoch: int,
         step: int,
         listeners: keras.callbacks.CallbackList,
         merger: ReplicaMerger | None,
@@ -104,15 +105,18 @@ class Trainer(SteppedModel):
                 listeners.on_train_batch_begin(step)
             self.totals = add_totals(self.totals, run(stack))
             step += count
-            self.get_metrics_result()  # raises for an id out of range
             if not (loss := self.logs(self.totals)["loss"]) < DIVERGED:
                 raise FloatingPointError(
                     f"Training diverged: the loss is {loss:.3g}. Lower the learning rate."
                 )
             if merger:  # callbacks may save the weights, so they run only when the replicas agree
-                if step - reported < merger.interval and step != batches.steps:
+                if (
+                    not merger.is_due(step - reported, epoch * (batches.steps or 0) + reported)
+                    and step != batches.steps
+                ):
                     continue
                 merger.merge()
+            self.get_metrics_result()  # raises for an id out of range
             reported = step
             listeners.on_train_batch_end(step - 1, self.logs(self.totals))
             if self.stop_training:

@@ -28,7 +28,12 @@ PRESETS: dict[str, dict[str, Any]] = {
         "output_share": 0.5,
         "centered": True,
     },
-    "best": {"model": "skipgram", "subwords": True, "epochs": 8, "window": 10, "negatives": 10},
+    "best": {
+        "model": "skipgram",
+        "subwords": True,
+        **{"epochs": 13, "window": 6, "subsample": 5e-5, "negatives": 10, "num_sampled": 36},
+        "output_share": 0.1,
+    },
 }
 _ONLY_FOR = {
     "objective": ("skipgram", "cbow", "lm"),
