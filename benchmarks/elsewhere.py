@@ -17,22 +17,28 @@ random = np.random.default_rng(0)
 ANGLES = random.uniform(0, 2 * np.pi, 50)
 
 
-def baskets(path: Path) -> Path:
-    """3M tokens over 50 items on a circle. A basket's items are near one point of it."""
-    logits = 2 * np.cos(random.uniform(0, 2 * np.pi, (400_000, 1)) - ANGLES) - np.log(np.arange(1, 51))
+def draw_baskets(count: int) -> list[np.ndarray]:
+    """Baskets of 3 to 12 out of 50 items on a circle. A basket's items are near one point of it."""
+    logits = 2 * np.cos(random.uniform(0, 2 * np.pi, (count, 1)) - ANGLES) - np.log(np.arange(1, 51))
     chosen = np.argsort(-logits - random.gumbel(size=logits.shape))
-    sizes = random.integers(3, 13, len(chosen))
-    items = (
-        item for basket, size in zip(chosen, sizes, strict=True) for item in random.permutation(basket[:size])
-    )
-    return write_lines(map(str, items), sizes, path)
+    return [random.permutation(basket[: random.integers(3, 13)]) for basket in chosen]
+
+
+def baskets(path: Path) -> Path:
+    drawn = draw_baskets(400_000)
+    return write_lines(map(str, np.concatenate(drawn)), map(len, drawn), path)
 
 
 def basket_score(result: Result) -> str:
-    """How well cosine similarity follows the items' true nearness."""
+    """How well cosine follows true nearness, and how often the rest of a new basket predicts an item."""
     vectors, (first, second) = result.vectors(), np.triu_indices(50, 1)
     found = [vectors.similarity(a, b) for a, b in zip(first, second, strict=True)]
-    return f"r = {np.corrcoef(found, np.cos(ANGLES[first] - ANGLES[second]))[0, 1]:.3f}"
+    correlation = np.corrcoef(found, np.cos(ANGLES[first] - ANGLES[second]))[0, 1]
+    hits = [str(basket[0]) in dict(vectors.most_similar(basket[1:].tolist())) for basket in HELD_OUT]
+    return f"r {correlation:.3f}, recall@10 {np.mean(hits):.3f}"
+
+
+HELD_OUT = draw_baskets(10_000)
 
 
 def english_score(result: Result) -> str:
