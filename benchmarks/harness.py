@@ -1,6 +1,7 @@
 """Running tfwv and its peers as whole processes, and scoring what they save."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -49,10 +50,14 @@ def start(command: Iterable[object], **variables: str) -> subprocess.Popen:
 
 
 def finish(process: subprocess.Popen, started: float, path: Path) -> Result:
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    kilobytes = 0
+    while process.poll() is None:  # getrusage would report this process's own peak if that were higher
+        if found := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            kilobytes = int(found[1])
+        time.sleep(0.05)
+    if process.returncode:
         sys.exit(f"Failed: {shlex.join(process.args)}")
-    return Result(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9, path)
+    return Result(time.perf_counter() - started, kilobytes * 1024 / 1e9, path)
 
 
 def timed(command: Iterable[object], path: Path, **variables: str) -> Result:

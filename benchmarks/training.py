@@ -44,7 +44,9 @@ def reference_glove(programs: Path, corpus: Path, folder: Path) -> Result:
         "-vector-size 100 -binary 0",
     ]
     here, *names = (shlex.quote(str(path.resolve())) for path in (folder, programs, corpus))
-    results = [timed(["sh", "-c", f"cd {here} && {stage.format(*names, CORES)}"], folder) for stage in stages]
+    results = [
+        timed(["sh", "-c", f"cd {here} && exec {stage.format(*names, CORES)}"], folder) for stage in stages
+    ]
 
     from tfwv.data import CooccurrenceMatrix, Corpus
 

@@ -124,6 +124,16 @@ def test_tune_prints_its_trials(topics_file, tmp_path, capsys):
     assert score == pytest.approx(float(best[-1]), abs=1e-3)
 
 
+def test_a_language_model_reports_perplexity_and_predicts(tmp_path, capsys):
+    text, run = tmp_path / "text.txt", tmp_path / "run"
+    text.write_text("One two three.\nFour five six.\n" * 500)
+    errors = run_main(capsys, "train", text, "--model", "lm", "--validation", text, "--out", run)[2]
+    # Only the first of a sentence's five predictions is uncertain, between two words.
+    assert float(errors.split("perplexity ")[1][:5]) == pytest.approx(2 ** (1 / 5), abs=0.03)
+    [found] = json.loads(run_main(capsys, "predict", run, "FOUR five", "--top", 1, "--json")[1])
+    assert found == {"word": "six", "score": pytest.approx(1, abs=0.05)}
+
+
 def test_flags_reach_the_run(topics_file, tmp_path, capsys):
     flags = [
         "--model",

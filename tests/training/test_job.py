@@ -121,7 +121,7 @@ def test_too_little_disk_is_refused_before_training(topics_file, tmp_path, monke
     ("settings", "message"),
     [
         ({"model": "glove", "objective": "nce"}, "--objective does not apply"),
-        ({"objective": "softmax", "negatives": 3}, "--negatives does not apply"),
+        ({"tree": "balanced"}, "--tree needs"),
         ({"model": "lm", "subsample": 1e-3}, "every word"),
         ({"learning_rate": float("nan")}, "--learning-rate"),
         ({"dim": 10**6}, "--dim"),
@@ -132,3 +132,8 @@ def test_too_little_disk_is_refused_before_training(topics_file, tmp_path, monke
 def test_bad_settings_are_refused_before_reading(settings, message, tmp_path):
     with pytest.raises(tfwv.InputError, match=message):
         run(tmp_path / "missing.txt", tmp_path / "run", Settings(**settings))
+
+
+def test_a_setting_with_no_effect_is_pointed_out():
+    with pytest.warns(UserWarning, match="--negatives has no effect"):
+        Settings(objective="softmax", negatives=3).resolved()

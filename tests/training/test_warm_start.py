@@ -37,7 +37,7 @@ def test_ten_updates_keep_the_old_words_and_learn_the_new(topics_file, tmp_path)
         {"objective": "nce", "subwords": True},
         {"model": "cbow", "objective": "softmax"},
         {"model": "lm"},
-        {"model": "glove"},
+        {"model": "glove", "weighting": "flat", "subwords": True},
     ],
 )
 def test_every_objective_continues(settings, topics_file, tmp_path):
@@ -54,7 +54,8 @@ def test_frozen_words_keep_their_vectors_and_unseen_ones_can_go(topics_file, tmp
         vectors = update(tmp_path, tmp_path / source, number, freeze=True)
         np.testing.assert_allclose(vectors.vectors[:40], old.vectors, atol=1e-6)
         assert topic_purity(vectors, new_topics(number)) > 0.8
-    vectors = update(tmp_path, tmp_path / "old", 2, drop_unseen=True)
+    vectors = update(tmp_path, tmp_path / "run0", 2, drop_unseen=True, freeze=True)
+    np.testing.assert_array_equal(vectors["reda"], old["reda"])
     assert set(vectors.words) == {word for topic in [TOPICS[0], *new_topics(2)] for word in topic}
     assert vectors.vocabulary.tokenizer.keep_case
     for settings, message in [({"dim": 8}, "16 dimensions"), ({"objective": "nce"}, "those of the old run")]:

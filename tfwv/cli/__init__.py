@@ -15,6 +15,7 @@ COMMANDS = {
     "train": "Train word vectors on a corpus.",
     "similar": "List the nearest neighbors of a word.",
     "analogy": "Complete an analogy: man is to king as woman is to ...",
+    "predict": "List the words that a language model expects next.",
     "evaluate": "Score vectors on analogy and word-pair files.",
     "export": "Write vectors as a SavedModel or in another tool's format.",
     "plot": "Draw a map of words, or a run's loss curve.",

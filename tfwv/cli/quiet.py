@@ -21,8 +21,11 @@ def import_tensorflow() -> ModuleType:
         return tf
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     gc.disable()  # the import makes a million lasting objects; scanning them, now and at exit, takes a second
+    sys.modules.setdefault("scipy.signal", None)  # type: ignore[arg-type]  # half a second, for Keras's audio
     with _no_standard_error():  # some libraries log while they load, before that setting is read
+        import keras  # noqa: F401
         import tensorflow as tf
+    sys.modules.pop("scipy.signal")
     gc.freeze()
     gc.enable()
     for name in ("tensorflow", "absl"):

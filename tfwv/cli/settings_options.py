@@ -50,6 +50,13 @@ _OPTIONS = [
     click.option(
         "--position-dims", type=click.IntRange(min=0), help="cbow: dimensions weighted by position."
     ),
+    click.option(
+        "--combine", type=click.Choice(["mean", "sum"]), help="cbow: of the context.  [default: mean]"
+    ),
+    click.option("--tree", type=click.Choice(["huffman", "balanced"]), help="[default: huffman]"),
+    click.option(
+        "--weighting", type=click.Choice(["distance", "flat"]), help="glove: of a pair.  [default: distance]"
+    ),
     click.option("--x-max", type=float, help="glove: the count that has full weight.  [default: 10]"),
     _flag("--subwords", "Build vectors from character n-grams too, so unseen words get one."),
     click.option("--epochs", type=_WHOLE, help="Passes over the corpus.  [skipgram: 5]"),

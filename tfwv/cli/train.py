@@ -19,6 +19,7 @@ DEMO_WORDS = ("adam", "row", "width")
 
 @click.command()
 @settings_options
+@click.option("--validation", multiple=True, metavar="FILE", help="Held-out text to report the loss on.")
 @click.option("--init-from", metavar="RUN", help="Continue a run or a vector file on this corpus.")
 @click.option("--freeze", is_flag=True, help="With --init-from, train only the new words.")
 @click.option("--drop-unseen", is_flag=True, help="With --init-from, drop old words that the corpus lacks.")
@@ -41,10 +42,8 @@ def train(corpus: tuple[str, ...], out: str, **options: Any) -> None:
     import_tensorflow()
     from tfwv import training
 
-    job = {
-        name: options.pop(name)
-        for name in ("resume", "overwrite", "checkpoint_every", "work_dir", "strategy")
-    }
+    names = "validation", "resume", "overwrite", "checkpoint_every", "work_dir", "strategy"
+    job = {name: options.pop(name) for name in names}
     with training_errors():
         vectors = training.train(corpus, out, training.Settings(**options), **job)
     if vectors is not None:

@@ -81,6 +81,11 @@ class EmbeddingModel(Trainer):
         else:
             self.embedding = WordEmbedding(len(vocabulary), dim, **table)
         self.embedding.build((None,))
+        if frozen:
+            # A result also depends on means and on tree nodes, which go on changing; `warm_start` fills this.
+            self.frozen_vectors = self.add_weight(
+                (frozen, dim), "zeros", trainable=False, name="frozen_vectors"
+            )
         self.built = True
 
     def uniform(self, index: int) -> keras.Initializer:
@@ -131,11 +136,13 @@ class EmbeddingModel(Trainer):
             vectors += share * outputs
             vectors /= 1 + share
         if self.recipe.centered if centered is None else centered:
-            # New words do not count toward the mean of frozen ones, which would move them.
+            # New words must line up with frozen ones, which were centered without them.
             words = slice(RESERVED, self.frozen or None)
             vectors -= vectors[words].mean(0, dtype=np.float64)
             if ngrams is not None:
                 ngrams -= self.embedding.ngram_means()[words].mean(0, dtype=np.float64)
+        if self.frozen and (kept := self.frozen_vectors.numpy()).any():
+            vectors[: self.frozen] = kept
         matching = outputs if outputs.shape == vectors.shape else None
         return WordVectors.from_vocabulary(self.vocabulary, vectors, matching, self.subwords, ngrams)
 
@@ -178,7 +185,10 @@ class EmbeddingModel(Trainer):
 def load_model(path: StrPath) -> EmbeddingModel:
     """Opens a `.keras` file, or the model in a run folder, with its optimizer."""
     path = Path(path)
-    file = path / MODEL_FILE if is_run(path) and read_record(path) is not None else path
+    file = path
+    if is_run(path):
+        read_record(path)  # refuses a newer format
+        file = path / MODEL_FILE
     if not file.is_file():
         raise InputError(f"'{path}' is neither a .keras file nor a run folder with a model in it.")
     return keras.saving.load_model(file)

@@ -32,7 +32,7 @@ Sources = Sequence[StrPath] | StrPath | Corpus
 #: What a run that continues another takes from it, unless told otherwise.
 INHERITED = (
     *("model", "objective", "dim", "window", "context", "position_dims", "subwords", "x_max", "markers"),
-    *("output_share", "centered"),
+    *("tree", "combine", "output_share", "centered"),
 )
 
 
@@ -41,6 +41,7 @@ def train(
     out: StrPath,
     settings: Settings = Settings(),  # noqa: B008 (frozen)
     *,
+    validation: Sequence[StrPath] | StrPath = (),
     resume: bool = False,
     overwrite: bool = False,
     checkpoint_every: float = 120,
@@ -52,6 +53,7 @@ def train(
 
     Args:
         sources: Files, folders, globs or URLs; a `Corpus`; or an empty list for the demo corpus.
+        validation: Held-out files. Their loss, and a language model's perplexity, is shown and recorded.
         resume: Goes on from the last checkpoint, if there is one.
         checkpoint_every: Seconds between checkpoints.
         work_dir: Where scratch files and the checkpoint go; by default beside `out`.
@@ -71,8 +73,10 @@ def train(
         if position is None:
             job.say(f"'{out}' is already finished.")
             return WordVectors.load(out) if cluster.is_chief else None
+        held_out = job.read_held_out(validation) if validation else None
         position = job.fit(Checkpoints(checkpoint, checkpoint_every, job.identity, position))
-        return job.save(position, overwrite) if cluster.is_chief else None
+        results = {} if held_out is None else job.validate(held_out)
+        return job.save(position, results, overwrite) if cluster.is_chief else None
 
 
 def read_corpus(sources: Sources, settings: Settings, verbose: bool, **options: Any) -> Corpus:
@@ -107,9 +111,8 @@ class _Job:
         inputs = {"corpus": self.corpus.fingerprint}
         if old is not None:
             warm_start(self.model, old, self.corpus.counts)
-            inputs["--init-from run"] = hashlib.sha256(self.model.embedding.embeddings.numpy()).hexdigest()[
-                :32
-            ]
+            digest = hashlib.sha256(self.model.embedding.embeddings.numpy())
+            inputs["--init-from run"] = digest.hexdigest()[:32]
         if settings.average_every:
             inputs["number of replicas"] = str(cluster.strategy.num_replicas_in_sync)
         named = {"init_from": Path(settings.init_from).name} if settings.init_from else {}
@@ -168,12 +171,22 @@ class _Job:
             )
         return saver.position
 
-    def save(self, position: Position, overwrite: bool) -> WordVectors:
+    def read_held_out(self, sources: Sequence[StrPath] | StrPath) -> tf.data.Dataset:
+        corpus = self.settings.read_corpus(sources, vocabulary=self.corpus.vocabulary, work_dir=self.folder)
+        return self.settings.dataset(corpus, self.model, self.folder)
+
+    def validate(self, held_out: tf.data.Dataset) -> dict[str, float]:
+        results = self.model.evaluate(held_out, verbose=0, return_dict=True)
+        self.say("Held-out " + ", ".join(f"{name} {value:.4f}" for name, value in results.items()) + ".")
+        return results
+
+    def save(self, position: Position, results: dict[str, float], overwrite: bool) -> WordVectors:
         record = self.identity | {
             "recipe": dataclasses.asdict(self.model.recipe),
             "corpus": {"tokens": self.corpus.tokens, "coverage": self.corpus.coverage},
             "history": {"loss": position.losses},
             "curve": position.curve,
+            "validation": results,
         }
         with publish(self.out, overwrite=overwrite, replaces=is_only_a_run) as draft:
             draft.mkdir()

@@ -1,6 +1,7 @@
 """Everything that decides a run's result, and the corpus, model and dataset that follow from it."""
 
 import dataclasses
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -31,32 +32,28 @@ PRESETS: dict[str, dict[str, Any]] = {
     "best": {
         "model": "skipgram",
         "subwords": True,
-        **{"epochs": 13, "window": 6, "subsample": 5e-5, "negatives": 10, "num_sampled": 36},
+        "epochs": 13,
+        "window": 6,
+        "subsample": 5e-5,
+        "negatives": 10,
+        "num_sampled": 36,
         "output_share": 0.1,
     },
 }
+_WINDOW_MODELS = ("skipgram", "cbow", "lm")
 _ONLY_FOR = {
-    "objective": ("skipgram", "cbow", "lm"),
-    "negatives": ("skipgram", "cbow", "lm"),
-    "num_sampled": ("skipgram", "cbow", "lm"),
-    "noise_exponent": ("skipgram", "cbow", "lm"),
-    "subsample": ("skipgram", "cbow", "lm"),
+    **dict.fromkeys(("objective", "negatives", "num_sampled", "noise_exponent", "subsample"), _WINDOW_MODELS),
+    "tree": _WINDOW_MODELS,
     "position_dims": ("cbow",),
+    "combine": ("cbow",),
     "x_max": ("glove",),
+    "weighting": ("glove",),
 }
 _CORPUS = ("min_count", "max_vocab", "tokenizer", "keep_case", "markers", "phrases", "encoding", "column")
 _MODEL = (
-    *("dim", "objective", "window", "negatives", "num_sampled", "noise_exponent", "epochs", "subsample"),
-    *(
-        "learning_rate",
-        "accumulator",
-        "position_dims",
-        "x_max",
-        "subwords",
-        "output_share",
-        "centered",
-        "seed",
-    ),
+    *("dim", "objective", "window", "negatives", "num_sampled", "noise_exponent", "tree", "subsample"),
+    *("position_dims", "combine", "x_max", "subwords", "output_share", "centered"),
+    *("epochs", "learning_rate", "accumulator", "seed"),
 )
 
 
@@ -74,8 +71,11 @@ class Settings:
     num_sampled: int | None = None
     noise_exponent: float | None = None
     subsample: float | None = None
+    tree: str | None = None
     position_dims: int | None = None
+    combine: str | None = None
     x_max: float | None = None
+    weighting: str | None = None
     subwords: bool | None = None
     output_share: float | None = None
     centered: bool | None = None
@@ -127,12 +127,13 @@ class Settings:
             check_number(flag(name), value, above=0)
         check_number("--subsample", self.subsample or 0, least=0)
         objective = self.objective or ("sampled-softmax" if model == "lm" else "negative")
-        if self.negatives is not None and objective not in ("negative", "nce"):
-            raise InputError(f"--negatives does not apply to --objective {objective}; see --num-sampled.")
-        if self.noise_exponent is not None and objective in ("hierarchical", "softmax"):
-            raise InputError(
-                f"--noise-exponent does not apply to --objective {objective}, which draws no noise."
-            )
+        unused = ["negatives"] * (objective not in ("negative", "nce"))
+        unused += ["noise_exponent"] * (objective in ("hierarchical", "softmax"))
+        for name in unused:
+            if getattr(self, name) is not None:
+                warnings.warn(f"{flag(name)} has no effect with --objective {objective}.", stacklevel=1)
+        if self.tree == "balanced" and objective != "hierarchical":
+            raise InputError("--tree needs --objective hierarchical.")
         if model == "lm" and self.subsample:
             raise InputError("--model lm needs every word of its history, so --subsample can only be 0.")
         if model == "glove":
@@ -170,7 +171,7 @@ class Settings:
             return data.windows(corpus, **self.given("batch_size", "seed"))
         counting = {"symmetric": self.context != "left", "work_dir": work_dir}
         return data.cooccurrences(
-            corpus, model.recipe.window, **self.given("x_max", "batch_size", "seed"), **counting
+            corpus, model.recipe.window, **self.given("x_max", "weighting", "batch_size", "seed"), **counting
         )
 
 

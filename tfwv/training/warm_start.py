@@ -48,6 +48,10 @@ def warm_start(
         _from_vectors(model, old, *ids)
     else:
         _from_model(model, old, *ids)
+    if model.frozen:
+        results = old if isinstance(old, WordVectors) else old.word_vectors()
+        rows = _with_rows(model.embedding.vectors(), ids[1], results.by_id(results.vectors)[ids[0]])
+        model.frozen_vectors.assign(rows[: model.frozen])
     if counts is not None and isinstance(objective := getattr(model, "objective", None), SampledObjective):
         objective.assign_noise(np.where(objective.counts > 0, counts, 0))
 
