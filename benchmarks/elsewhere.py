@@ -17,7 +17,7 @@ random = np.random.default_rng(0)
 ANGLES = random.uniform(0, 2 * np.pi, 50)
 
 
-def draw_baskets(count: int) -> list[np.ndarray]:
+def draw_baskets(count: int, random: np.random.Generator) -> list[np.ndarray]:
     """Baskets of 3 to 12 out of 50 items on a circle. A basket's items are near one point of it."""
     logits = 2 * np.cos(random.uniform(0, 2 * np.pi, (count, 1)) - ANGLES) - np.log(np.arange(1, 51))
     chosen = np.argsort(-logits - random.gumbel(size=logits.shape))
@@ -25,7 +25,7 @@ def draw_baskets(count: int) -> list[np.ndarray]:
 
 
 def baskets(path: Path) -> Path:
-    drawn = draw_baskets(400_000)
+    drawn = draw_baskets(400_000, random)
     return write_lines(map(str, np.concatenate(drawn)), map(len, drawn), path)
 
 
@@ -34,11 +34,9 @@ def basket_score(result: Result) -> str:
     vectors, (first, second) = result.vectors(), np.triu_indices(50, 1)
     found = [vectors.similarity(a, b) for a, b in zip(first, second, strict=True)]
     correlation = np.corrcoef(found, np.cos(ANGLES[first] - ANGLES[second]))[0, 1]
-    hits = [str(basket[0]) in dict(vectors.most_similar(basket[1:].tolist())) for basket in HELD_OUT]
+    held_out = draw_baskets(10_000, np.random.default_rng(1))
+    hits = [str(basket[0]) in dict(vectors.most_similar(basket[1:].tolist())) for basket in held_out]
     return f"r {correlation:.3f}, recall@10 {np.mean(hits):.3f}"
-
-
-HELD_OUT = draw_baskets(10_000)
 
 
 def english_score(result: Result) -> str:

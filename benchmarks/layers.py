@@ -89,21 +89,22 @@ def bigram_perplexity(train: tfwv.Corpus, held: tfwv.Corpus) -> float:
 
 
 def race(name: str, ours: dict[str, Callable], arrays: Callable, history: int, window: int) -> None:
-    """Plain Keras trains for one epoch. Ours takes as many whole epochs as it needs to do as well."""
+    """Plain Keras trains for one epoch. Ours takes as many quarter epochs as it needs to do as well."""
     rival = plain(len(train.vocabulary), history, 3e-3)
     (x, y), held_arrays = arrays(train), arrays(held)
     elapsed = seconds(lambda: rival.fit(x, y, batch_size=1024, verbose=0))
     goal = rival.evaluate(*held_arrays, batch_size=1024, verbose=0)
     row(f"{name}, plain Keras", f"{elapsed:.1f} s", f"held-out perplexity {math.exp(goal):.1f}")
     for objective, make in ours.items():
-        for epochs in range(1, 5):
+        for quarters in range(1, 17):
             model = make()
             model.compile()
             data = [windows(each, window, subsample=0) for each in (train, held)]
-            took = seconds(lambda: model.fit(data[0], epochs=epochs, verbose=0))  # noqa: B023
+            length = {"epochs": quarters, "steps_per_epoch": len(data[0]) // 4}
+            took = seconds(lambda: model.fit(data[0], verbose=0, **length))  # noqa: B023
             if (loss := model.evaluate(data[1], verbose=0, return_dict=True)["loss"]) <= goal:
                 break
-        result = f"{math.exp(loss):.1f} after {epochs} epochs, {elapsed / took:.1f}× as fast"
+        result = f"{math.exp(loss):.1f} after {quarters / 4} epochs, {elapsed / took:.1f}× as fast"
         row(f"{name}, tfwv {objective}", f"{took:.1f} s", result)
 
 

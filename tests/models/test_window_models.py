@@ -105,6 +105,10 @@ def test_cbows_hidden_vector_by_hand(settings, shares):
     np.testing.assert_allclose(hidden[batch["centers"] == index["d"]][0], expected, atol=1e-6)
 
 
+def test_a_tiny_vocabulary_gets_input_and_output_vectors(topics):
+    assert [SkipGram(topics.vocabulary, dim).recipe.output_share for dim in (16, 100)] == [0, 1]
+
+
 def test_skip_gram_trains_on_batched_pairs(topics):
     model = SkipGram(topics.vocabulary, 16)
     model.compile()

@@ -10,7 +10,7 @@ from tfwv.layers.tensors import shape_of
 from tfwv.layers.window import Window
 from tfwv.models.recipe import Recipe
 from tfwv.models.window_model import Block, WindowModel
-from tfwv.text import PADDING
+from tfwv.text import PADDING, Vocabulary
 
 PAIRS_A_BLOCK = 64
 
@@ -27,6 +27,14 @@ class SkipGram(WindowModel):
         "softmax": Recipe(0.4, 5.0, use_bias=True, steps_per_execution=4),
     }
     WITH_SUBWORDS: ClassVar = {"negative": {"subsample": 1e-4, "num_sampled": 32, "centered": True}}
+
+    def __init__(
+        self, vocabulary: Vocabulary, dim: int = 100, objective: str = "negative", **kwargs: Any
+    ) -> None:
+        if isinstance(vocabulary, Vocabulary) and len(vocabulary) < 2 * dim and objective != "hierarchical":
+            # With so few words the fit is exact and the input vectors alone are underdetermined.
+            kwargs.setdefault("output_share", 1.0)
+        super().__init__(vocabulary, dim, objective, **kwargs)
 
     def encode(self, window: Window, training: bool) -> Block:
         targets = self.objective.guard.checked(window.ids)[:, :, None]

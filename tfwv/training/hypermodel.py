@@ -42,7 +42,7 @@ class HyperModel(keras_tuner.HyperModel):
 
     def trial_settings(self, hp: keras_tuner.HyperParameters) -> Settings:
         base = self.settings.resolved()
-        objective = base.objective or ("sampled-softmax" if base.model == "lm" else "negative")
+        objective = base.objective_in_use
         kind: Any = MODELS[str(base.model)]
         recipe = kind.RECIPE if base.model == "glove" else kind.RECIPES[objective]
         usual = {"dim": 100} | dataclasses.asdict(recipe) | base.given()

@@ -126,7 +126,7 @@ class Settings:
         for name, value in self.given("learning_rate", "x_max").items():
             check_number(flag(name), value, above=0)
         check_number("--subsample", self.subsample or 0, least=0)
-        objective = self.objective or ("sampled-softmax" if model == "lm" else "negative")
+        objective = self.objective_in_use
         unused = ["negatives"] * (objective not in ("negative", "nce"))
         unused += ["noise_exponent"] * (objective in ("hierarchical", "softmax"))
         for name in unused:
@@ -140,6 +140,10 @@ class Settings:
             check_choice("--context for GloVe", self.context or "both", ("both", "left"))
         if (self.freeze or self.drop_unseen) and self.init_from is None:
             raise InputError("--freeze and --drop-unseen act on old words, so they need --init-from.")
+
+    @property
+    def objective_in_use(self) -> str:
+        return self.objective or ("sampled-softmax" if self.model == "lm" else "negative")
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the named settings, or of all, that are not None."""

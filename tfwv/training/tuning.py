@@ -64,17 +64,18 @@ def tune(
             score = ContextScore(held, corpus.counts)
         digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in evaluation_files)).hexdigest()
         inputs = {"corpus": corpus.fingerprint, "evaluation file": digest}
-        _claim(folder / "search", {"settings": settings.given(), "inputs": inputs}, out, overwrite)
+        search = folder / "search"
+        _claim(search, {"settings": settings.given(), "inputs": inputs}, out, overwrite)
 
         hypermodel = HyperModel(training, score, settings, folder)
         with redirect_stdout(sys.stderr if verbose else None):
-            tuner = Tuner(hypermodel, trials, folder / "search", settings.seed)
+            tuner = Tuner(hypermodel, trials, search, settings.seed)
             tuner.search(verbose=0)
         ranked = sorted(tuner.oracle.trials.values(), key=lambda trial: -_score_of(trial))
         if _score_of(ranked[0]) == -math.inf:
             raise InputError("No trial gave a score. Lower the learning rate, or check the evaluation file.")
         best = hypermodel.trial_settings(ranked[0].hyperparameters)
-        train(corpus, out, best, resume=True, overwrite=overwrite, work_dir=folder, verbose=verbose)
+        train(corpus, out, best, resume=True, overwrite=overwrite, work_dir=search, verbose=verbose)
         return [{"trial": int(t.trial_id) + 1, **t.hyperparameters.values, "score": t.score} for t in ranked]
 
 
@@ -91,6 +92,6 @@ def _claim(search: Path, identity: dict[str, Any], out: StrPath, overwrite: bool
             return
         if not overwrite:
             check_same(stored, identity, out)
-    shutil.rmtree(search.parent / "search", ignore_errors=True)
+    shutil.rmtree(search, ignore_errors=True)
     with publish(record) as draft:
         draft.write_text(json.dumps(identity))
