@@ -20,7 +20,7 @@ SHOWN = {
 }
 
 figures = json.loads(Path(sys.argv[1]).read_text())
-figure = Figure(figsize=(13, 4), layout="constrained")
+figure = Figure(figsize=(15, 4.4), layout="constrained")
 titles = ["Analogies (% correct)", "WS-353 (Spearman)", "SimLex-999 (Spearman)"]
 for index, (axes, title) in enumerate(zip(figure.subplots(1, 3), titles, strict=True)):
     for ours, color, marker in [(True, "#d9480f", "o"), (False, "#495057", "s")]:
@@ -34,6 +34,7 @@ for index, (axes, title) in enumerate(zip(figure.subplots(1, 3), titles, strict=
             )
     axes.set(title=title, xscale="log", xlabel="seconds, whole process")
     axes.set_xticks(ticks := [20, 50, 100, 200, 500], map(str, ticks))
+    axes.minorticks_off()
     axes.margins(0.13)
     axes.spines[["top", "right"]].set_visible(False)
 figure.axes[0].legend(loc="upper left", frameon=False)
