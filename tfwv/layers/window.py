@@ -53,9 +53,7 @@ class Window:
         """[blocks, span, centers]: how often word2vec would pair each word with each center, on average."""
         (_, span), (_, centers) = shape_of(self.ids), shape_of(self.centers)
         band = np.zeros((span, centers), dtype)
-        band[np.arange(centers) + self.margin + self.offsets[:, None], np.arange(centers)] = self.nearness[
-            :, None
-        ]
+        band.flat[_places(span, centers, self.offsets)] = self.nearness.repeat(centers)
         sentence = tf.where(self.centers != PADDING, self.at(self.sentences, 0), -1)
         return tf.cast(self.sentences[:, :, None] == sentence[:, None], dtype) * band
 
@@ -63,7 +61,12 @@ class Window:
 def by_offset(weights: tf.Tensor, offsets: Sequence[int] | np.ndarray) -> tf.Tensor:
     """`weights` [blocks, span, centers] as [blocks, offsets, centers]."""
     _, span, centers = weights.shape
-    places = (np.arange(centers) + (span - centers) // 2 + np.array(offsets)[:, None]) * centers + np.arange(
-        centers
-    )
+    places = _places(span, centers, offsets).reshape(len(offsets), centers)
     return tf.gather(tf.reshape(weights, [-1, span * centers]), places, axis=1)
+
+
+def _places(span: int, centers: int, offsets: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Where, in a flattened [span, centers] matrix, each center meets its word at each offset."""
+    columns = np.arange(centers)
+    rows = columns + (span - centers) // 2 + np.array(offsets)[:, None]
+    return (rows * centers + columns).ravel()
