@@ -7,9 +7,10 @@ from numbers import Integral
 from tfwv.errors import InputError
 
 
-def check_whole(name: str, value: object, least: int = 1, most: int = 2**31 - 1) -> int:
+def check_whole(name: str, value: object, least: int = 1, most: float = 2**31 - 1) -> int:
     if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}. Received: {value!r}")
+        rule = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {rule}. Received: {value!r}")
     return int(value)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -10,6 +10,10 @@ from tfwv.errors import InputError
 
 StrPath = str | os.PathLike[str]
 Replaces = Callable[[Path], bool]
+
+
+def path_list(paths: StrPath | Iterable[StrPath]) -> list[StrPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def check_destination(path: StrPath, *, overwrite: bool = False, replaces: Replaces | None = None) -> None:

@@ -90,3 +90,31 @@ def test_bad_tables_are_named(tmp_path, name):
 def test_quotes_and_commas_in_text_are_kept(tmp_path, name, data):
     (tmp_path / name).write_bytes(data)
     assert read(tmp_path / name, "text")[0] == '<start> " a " b , c <end>'
+
+
+@pytest.mark.parametrize(
+    "data", [CSV, JSONL, TEXTS["unquoted.tsv"].replace(b"2\n", b""), TEXTS["utf16.csv"], LISTS["pandas.csv"]]
+)
+def test_a_table_under_another_name_is_not_read_as_prose(tmp_path, monkeypatch, data):
+    (tmp_path / "export.txt").write_bytes(data)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+    for source in (tmp_path / "export.txt", "-"):
+        with pytest.raises(InputError, match=r"is a table.*columns are 'id', 'text'"):
+            read(source, None)
+    assert read(tmp_path / "export.txt", "text")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "milk,eggs\nrye bread,jam\ntea,green beans\n",
+        "the\ttext\tis\nnot\ta\ttable\nat\tall\there\n",
+        "Text, they said\nis prose, or verse, or both\nand so, on\nand on\n",
+        "{braces} open it\nand close it\n",
+    ],
+)
+def test_prose_with_commas_or_tabs_is_still_prose(tmp_path, text):
+    (tmp_path / "notes.txt").write_text(text)
+    assert (
+        read(tmp_path / "notes.txt", None)[1].words == Corpus.from_texts(text, min_count=1).vocabulary.words
+    )

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import tensorflow as tf
 
 from tfwv.layers import SubwordEmbedding, WordEmbedding
@@ -44,6 +45,35 @@ def test_a_subword_vector_is_its_row_plus_the_mean_of_its_ngrams():
     np.testing.assert_allclose(layer.vectors(), expected, atol=1e-6)
     sampled = layer(np.tile(np.arange(3), (20_000, 1)), training=True)
     np.testing.assert_allclose(np.mean(sampled, 0), expected, atol=0.02)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("training", [None, True])
+def test_unsampled_ngrams_and_their_gradient_equal_a_plain_mean(compiled, training):
+    words = ["<pad>", "<unk>", "<start>", "<end>", "a", "word", "long" * 200]  # the reserved have no n-grams
+    layer = SubwordEmbedding(words, 3, buckets=50, sampled_ngrams=None)
+    layer.build()
+    table, ids = layer.ngram_embeddings.value, np.array([[0, 6, 5], [1, 4, 0]])
+    table.assign(random.normal(size=(50, 3)))
+
+    def with_gradient(embed):
+        with tf.GradientTape() as tape:
+            vectors = embed()
+            loss = tf.sin(vectors)
+        return vectors, tape.gradient(loss, table)
+
+    def plain():
+        lists = [layer.subwords.ids([words[i]])[0] if i > 3 else [] for i in ids.ravel()]
+        means = [tf.reduce_mean(tf.gather(table, each), 0) if len(each) else tf.zeros(3) for each in lists]
+        return tf.reshape(means, [2, 3, 3]) + layer.embeddings.numpy()[ids]
+
+    ours = tf.function(lambda x: with_gradient(lambda: layer(x, training=training)), jit_compile=compiled)(
+        ids
+    )
+    assert isinstance(ours[1], tf.IndexedSlices)
+    for found, expected in zip(ours, with_gradient(plain), strict=True):
+        np.testing.assert_allclose(tf.convert_to_tensor(found), tf.convert_to_tensor(expected), atol=1e-4)
+    assert layer(np.zeros([0], int)).shape == (0, 3)
 
 
 def test_frozen_rows_get_no_gradient():

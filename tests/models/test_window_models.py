@@ -173,3 +173,12 @@ def test_a_stock_optimizer_works(topics):
     model.compile(keras.optimizers.Adam(0.02))
     model.fit(windows(topics), verbose=0)
     assert topic_purity(model.word_vectors()) > 0.9
+
+
+def test_the_result_mixes_own_row_spelling_and_output_vector(topics):
+    model = tfwv.models.SkipGram(topics.vocabulary, 4, subwords=Subwords(buckets=9), word_share=0.25)
+    for table, value in [(model.embedding.embeddings, 8), (model.embedding.ngram_embeddings, 1)]:
+        table.assign(np.full(table.shape, value))
+    model.objective.table.assign(np.full(model.objective.table.shape, 6))
+    np.testing.assert_allclose(model.word_vectors(0, centered=False).vectors, 3, 1e-6)  # 8 / 4 + 1
+    np.testing.assert_allclose(model.word_vectors(0.5, False, word_share=1).vectors, 8, 1e-6)  # (9 + 3) / 1.5

@@ -7,7 +7,7 @@ import tfwv
 from tests.toy import TOPICS
 from tfwv.training import Settings
 from tfwv.training.held_out import ContextScore, split_corpus
-from tfwv.training.hypermodel import HyperModel
+from tfwv.training.hypermodel import HyperModel, Tuner
 from tfwv.training.tuning import tune
 
 
@@ -51,3 +51,31 @@ def test_an_interrupted_search_goes_on_and_leaves_the_best_run(topics_file, tmp_
     stored = json.loads((out / "run.json").read_text())["settings"]
     assert all(stored[name] == trials[0][name] for name in calls[0])
     assert [path.name for path in tmp_path.iterdir()] == ["best"]
+
+
+class Bowl(HyperModel):
+    """Scores the settings themselves: 0 at `BOTTOM`, and 1 less for each step away from it."""
+
+    BOTTOM = {"dim": 4, "window": 2, "negatives": 1, "epochs": 3}  # noqa: RUF012
+
+    def build(self, hp):
+        return None
+
+    def fit(self, hp, model, **kwargs):
+        return {"score": -sum(abs(hp[name] - self.BOTTOM[name]) for name in hp.values)}
+
+
+def test_the_search_closes_in_on_the_best_and_repeats_nothing(topics, tmp_path, monkeypatch):
+    monkeypatch.setattr("keras.backend.clear_session", lambda: None)
+    space = dict.fromkeys(Bowl.BOTTOM, range(1, 6))
+    tuner = Tuner(Bowl(topics, None, space=space), 50, tmp_path / "a")
+    tuner.search(verbose=0)
+    trials = tuner.oracle.trials.values()
+    assert len({str(trial.hyperparameters.values) for trial in trials}) == 50
+    assert max(trial.score for trial in trials) == 0  # one of 750 points
+
+    tuner = Tuner(Bowl(topics, None, space={"window": [1, 2]}), 50, tmp_path / "b")
+    tuner.search(verbose=0)
+    assert sorted(trial.hyperparameters["window"] for trial in tuner.oracle.trials.values()) == [1, 2, 5]
+    with pytest.raises(tfwv.InputError, match="Received: 'windows'"):
+        HyperModel(topics, None, space={"windows": [1]})

@@ -61,3 +61,10 @@ def test_frozen_words_keep_their_vectors_and_unseen_ones_can_go(topics_file, tmp
     for settings, message in [({"dim": 8}, "16 dimensions"), ({"objective": "nce"}, "those of the old run")]:
         with pytest.raises(tfwv.InputError, match=message):
             update(tmp_path, tmp_path / "old", 3, **settings)
+
+
+def test_a_continued_run_keeps_the_old_ones_loss(topics_file, tmp_path):
+    kept = {"negatives": 9, "subsample": 0.02, "noise_exponent": 0.5}
+    train(topics_file, tmp_path / "old", Settings(dim=8, epochs=1, **kept), verbose=False)
+    update(tmp_path, tmp_path / "old", 1, epochs=1)
+    assert kept.items() <= tfwv.load_model(tmp_path / "run1").get_config().items()

@@ -130,7 +130,8 @@ def test_an_unseen_word_is_the_mean_of_its_ngrams():
     np.testing.assert_allclose(vectors["OX"], (table[first] + table[second]) / 2, 1e-5)
     assert "ox" not in vectors
     assert vectors["cat"].tolist() == [0, 0, 0, 0, 1]
-    for word in ["", "x" * 1001]:
+    np.testing.assert_array_equal(vectors[["ox", "cat", "oxen"]], [vectors[w] for w in ("ox", "cat", "oxen")])
+    for word in ["", "x" * 1001, ["cat", ""]]:
         with pytest.raises(KeyError):
             vectors[word]
 

@@ -36,7 +36,7 @@ def test_a_run_keeps_everything(vectors, run, limit):
 
 
 def test_a_run_is_memory_mapped(run):
-    assert isinstance(WordVectors.load(run).vectors, np.memmap)
+    assert isinstance(WordVectors.load(run).vectors.base.base, np.memmap)
 
 
 def test_downloaded_vectors_keep_their_case_rule_in_a_run(tmp_path):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from tfwv.checks import check_choice, check_whole
 from tfwv.data.corpus import Corpus
 from tfwv.data.key_sums import KeySums, Sums, sum_runs
 from tfwv.data.threads import THREADS, threaded_map
-from tfwv.errors import InputError
 from tfwv.publish import StrPath
 from tfwv.text import RESERVED, START
 
@@ -32,11 +32,8 @@ def count_cells(
 ) -> Iterator[Cells]:
     """Yields the cells in row-major order; if `symmetric`, only those with row ≤ column."""
     id_bits = len(corpus.vocabulary).bit_length()
-    widest = (1 << min(63 - 2 * id_bits, 16)) - 1
-    if not 1 <= window <= widest:
-        raise InputError(f"The window must be from 1 to {widest:,}. Received: {window}")
-    if weighting not in ("distance", "flat"):
-        raise InputError(f"The weighting must be 'distance' or 'flat'. Received: {weighting!r}")
+    check_whole("window", window, most=(1 << min(63 - 2 * id_bits, 16)) - 1)
+    check_choice("weighting", weighting, ("distance", "flat"))
     distance_bits = int(window).bit_length()
     weights = np.ones(window + 1)
     if weighting == "distance":

@@ -1,6 +1,5 @@
 """Batches of co-occurrence cells: what GloVe trains on."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,8 +10,7 @@ import tensorflow as tf
 from tfwv.checks import check_number, check_whole
 from tfwv.data.cooccurrence_matrix import CooccurrenceMatrix
 from tfwv.data.corpus import Corpus
-from tfwv.data.feed import PIECE, Arrays, Feed, sample_bound
-from tfwv.errors import InputError
+from tfwv.data.feed import PIECE, Arrays, Feed, rows_for, sample_bound
 from tfwv.text import Vocabulary
 
 
@@ -62,10 +60,6 @@ class CellFeed(Feed):
         if self.batch_size is not None:
             check_whole("batch_size", self.batch_size, most=2**20)
         check_whole("seed", self.seed, least=0)
-        if not self.matrix.size:
-            raise InputError(
-                "No two words of the vocabulary occur together, so there is nothing to train on."
-            )
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -77,11 +71,7 @@ class CellFeed(Feed):
 
     @cached_property
     def rows(self) -> int:
-        if self.batch_size is not None:
-            return self.batch_size
-        return min(
-            self.USUAL_ROWS, 2 ** int(math.log2(max(64, sum(self._capacities) / 100)))
-        )  # 100 steps or more
+        return self.batch_size or rows_for(sum(self._capacities), least=64, most=self.USUAL_ROWS)
 
     @property
     def element_spec(self) -> dict[str, tf.TensorSpec]:

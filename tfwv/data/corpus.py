@@ -1,7 +1,6 @@
 """Text tokenized once into a stream of ids on disk."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, Self, Unpack
@@ -13,8 +12,9 @@ from numpy.typing import NDArray
 from tfwv.data.corpus_builder import CorpusBuilder, CorpusOptions
 from tfwv.data.pieces import FileReader, Piece, dataset_pieces, text_pieces, token_pieces
 from tfwv.data.scratch import DiskArray
-from tfwv.data.sources import find_sources, read_source
-from tfwv.publish import StrPath
+from tfwv.data.sources import find_sources
+from tfwv.data.unpacking import read_source
+from tfwv.publish import StrPath, path_list
 from tfwv.text import RESERVED, START, UNKNOWN, Vocabulary
 from tfwv.vectors.streams import find_encoding
 
@@ -73,9 +73,9 @@ class Corpus:
             column: The field of CSV, TSV, JSON Lines or Parquet files that holds text or lists of tokens.
             exclude: Folders to leave out of folders and globs.
         """
-        builder, paths = CorpusBuilder(**options), _as_list(paths)
+        builder, paths = CorpusBuilder(**options), path_list(paths)
         reader = FileReader(find_encoding(encoding or "utf-8"), column)
-        sources = find_sources(paths, _as_list(exclude))
+        sources = find_sources(paths, path_list(exclude))
         pieces = (p for s in sources for p in read_source(s, reader, builder.work_dir, builder.progress))
         name = f"'{sources[0].name}'" if len(sources) == 1 else f"the {len(sources):,} files"
         return cls._build(builder, pieces, name)
@@ -149,10 +149,6 @@ class Corpus:
     def __repr__(self) -> str:
         words = len(self.vocabulary) - RESERVED
         return f"<Corpus: {self.tokens:,} tokens, {self.sentences:,} sentences, {words:,} words>"
-
-
-def _as_list(paths: StrPath | Iterable[StrPath]) -> list[StrPath]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def _reported(pieces: Iterable[Piece], builder: CorpusBuilder) -> Iterator[Piece]:

@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from tfwv.checks import check_whole
 from tfwv.data.collocations import find_phrases, join_batches
 from tfwv.data.pieces import Piece, gather
 from tfwv.data.scratch import ScratchArray
@@ -57,8 +58,8 @@ class CorpusBuilder:
 
     def __post_init__(self) -> None:
         for name in ("min_count", "max_vocab", "memory"):
-            if (value := getattr(self, name)) is not None and value < 1:
-                raise InputError(f"{name} must be at least 1. Received: {value}")
+            if (value := getattr(self, name)) is not None:
+                check_whole(name, value, most=np.inf)
         if self.vocabulary is not None and self.extend is not None:
             raise InputError("Give vocabulary= (keep its words) or extend= (add to them), not both.")
         if not isinstance(self.tokenizer, str) and not hasattr(self.tokenizer, "tokenize"):

@@ -25,7 +25,8 @@ def _is_binary(sample: str) -> bool:
 def decode(file: IO[bytes], name: str, encoding: webencodings.Encoding) -> Iterator[str]:
     """Yields the text of a file in blocks."""
     binary = InputError(
-        f"'{name}' is a binary file, not text. (For UTF-16 with no byte order mark: --encoding utf-16le.)"
+        f"'{name}' is a binary file, not text. (UTF-16 with no byte order mark needs --encoding utf-16le, "
+        "and Parquet a name that ends in .parquet.)"
     )
     try:
         blocks, _ = webencodings.iter_decode(iter(lambda: file.read(1 << 19), b""), encoding, "strict")

@@ -143,6 +143,11 @@ def untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:
     return dataset.with_options(options)
 
 
+def rows_for(total: float, least: int, most: int) -> int:
+    """The rows of a default batch: a power of two that leaves an epoch of `total` rows 100 steps or more."""
+    return min(most, 2 ** int(math.log2(max(least, total / 100))))
+
+
 def sample_bound(chances: np.ndarray) -> int:
     """How many items at most, bar a six-sigma draw, are kept when each has its own chance."""
     mean = chances.sum(dtype=np.float64)

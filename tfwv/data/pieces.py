@@ -12,7 +12,7 @@ import webencodings
 
 from tfwv.data.decoding import cut_at_spaces, decode
 from tfwv.data.sources import Source
-from tfwv.data.tables import TABLE_SUFFIXES, read_column
+from tfwv.data.tables import TABLE_SUFFIXES, read_column, refuse_table
 from tfwv.data.token_batch import TokenBatch
 from tfwv.errors import InputError
 
@@ -31,7 +31,9 @@ class FileReader:
 
     def __call__(self, source: Source, file: IO[bytes]) -> Iterator[Piece]:
         if self.column is None and source.suffix not in TABLE_SUFFIXES:
-            yield from cut_at_spaces(decode(file, source.name, self.encoding), source.name)
+            blocks = decode(file, source.name, self.encoding)
+            refuse_table(start := next(blocks), source.name)
+            yield from cut_at_spaces(chain([start], blocks), source.name)
             return
         cells = read_column(source, file, self.column, self.encoding)
         if (first := next(cells, None)) is not None:

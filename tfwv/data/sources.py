@@ -1,34 +1,26 @@
-"""From the paths, globs and URLs that a user names to open, uncompressed streams of bytes."""
+"""From the paths, globs and URLs that a user names to the files that they stand for."""
 
 import glob
-import io
-import lzma
 import os
 import re
-import shutil
 import sys
 import tarfile
-import tempfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urlsplit
 
-from tfwv.data.scratch import scratch_folder
 from tfwv.errors import InputError
 from tfwv.publish import StrPath
+from tfwv.vectors.streams import DAMAGE
 
 _BOOKKEEPING = re.compile(
     r"\.[^.].*|~\$.*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini"
     r"|_(SUCCESS|metadata|common_metadata|temporary|logs|delta_log|spark_metadata|(committed|started)_.*)"
 )
-_COMPRESSIONS = {".gz": "gzip", ".tgz": "gzip", ".bz2": "bz2", ".xz": "xz"}
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
 
 @dataclass(frozen=True)
@@ -63,7 +55,7 @@ def find_sources(paths: Iterable[StrPath], exclude: Iterable[StrPath] = ()) -> l
     return sources
 
 
-def _is_bookkeeping(path: str) -> bool:
+def is_bookkeeping(path: str) -> bool:
     return any(_BOOKKEEPING.fullmatch(part) for part in path.split("/"))
 
 
@@ -84,9 +76,7 @@ def _find_local(path: str, excluded: tuple[str, ...]) -> Iterator[Path]:
     matches = glob.glob(pattern.replace("[", "[[]"), recursive=True) or glob.glob(pattern, recursive=True)  # noqa: PTH207
     if not matches:
         raise InputError(f"The pattern '{path}' matches no files.")
-    wanted = (
-        Path(match) for match in sorted(matches) if not _is_bookkeeping(match[_fixed_length(pattern) :])
-    )
+    wanted = (Path(match) for match in sorted(matches) if not is_bookkeeping(match[_fixed_length(pattern) :]))
     seen: set[str] = set()
     yield from dict.fromkeys(file for match in wanted for file in _walk(match, excluded, seen))
 
@@ -102,7 +92,7 @@ def _walk(path: Path, excluded: tuple[str, ...], seen: set[str]) -> Iterator[Pat
         seen.add(real)  # links can form a loop
         names = sorted(child.name for child in path.iterdir())
     for name in names:
-        if not _is_bookkeeping(name):
+        if not is_bookkeeping(name):
             yield from _walk(path / name, excluded, seen)
 
 
@@ -115,7 +105,7 @@ def _find_remote(url: str) -> list[Source]:
     return [
         Source(store.unstrip_protocol(file), file, partial(store.open, file, "rb"))
         for file in sorted(set(files))
-        if not _is_bookkeeping(file[_fixed_length(path) :])
+        if not is_bookkeeping(file[_fixed_length(path) :])
     ]
 
 
@@ -144,82 +134,7 @@ def explained(name: str, *others: type[Exception]) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except _DAMAGE as error:
+    except (*DAMAGE, tarfile.TarError) as error:
         raise InputError(f"'{name}' is truncated or damaged: {error}") from error
     except failures as error:
         raise InputError(f"Cannot read '{name}': {getattr(error, 'strerror', None) or error}") from error
-
-
-class _Metered(io.RawIOBase):
-    """Reports the bytes read from a file."""
-
-    def __init__(self, file: IO[bytes], progress: Callable[[int], object]) -> None:
-        self._file, self._progress = file, progress
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._file.read(size)
-        self._progress(len(data))
-        return data
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        return self._file.seek(offset, whence)
-
-    def seekable(self) -> bool:
-        return self._file.seekable()
-
-    def readable(self) -> bool:
-        return True
-
-
-def read_source(
-    source: Source,
-    read: Callable[[Source, IO[bytes]], Iterator[Any]],
-    work_dir: StrPath | None = None,
-    progress: Callable[[int], object] | None = None,
-) -> Iterator[Any]:
-    """Yields what `read` yields for the uncompressed file, or for each file of an archive."""
-    with explained(source.name), ExitStack() as stack:
-        file = stack.enter_context(source.open())
-        on_disk = isinstance(file, io.BufferedReader) and file.seekable()
-        if progress:
-            file = _Metered(file, progress)
-        if source.suffix in _COMPRESSIONS:
-            from fsspec.compression import compr
-
-            file, on_disk = stack.enter_context(compr[_COMPRESSIONS[source.suffix]](file, mode="rb")), False
-            inner = source.filename[: -len(source.suffix)] + (".tar" if source.suffix == ".tgz" else "")
-            source = replace(source, filename=inner)
-        if source.suffix in (".zip", ".parquet") and not on_disk:  # both keep their index at the end
-            copy = stack.enter_context(tempfile.TemporaryFile(dir=scratch_folder(work_dir)))
-            shutil.copyfileobj(file, copy)
-            file = copy
-        if source.suffix not in (".zip", ".tar"):
-            yield from read(source, file)
-            return
-        for filename, opener in (_zip_members if source.suffix == ".zip" else _tar_members)(source, file):
-            if not _is_bookkeeping(filename):
-                member = Source(f"{source.name}/{PurePosixPath(filename)}", filename, opener)
-                yield from read_source(member, read, work_dir)
-
-
-def _zip_members(source: Source, file: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
-    def open_member(member: zipfile.ZipInfo) -> IO[bytes]:
-        with explained(source.name, RuntimeError):  # a password, or a compression that Python lacks
-            return archive.open(member)
-
-    with zipfile.ZipFile(file) as archive:
-        for member in sorted(archive.infolist(), key=lambda member: member.filename.split("/")):
-            if not member.is_dir():
-                yield member.filename, partial(open_member, member)
-
-
-def _tar_members(source: Source, file: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
-    def open_member(member: tarfile.TarInfo) -> Any:
-        return _Metered(archive.extractfile(member), lambda _: None)  # type: ignore[arg-type]
-
-    with tarfile.open(fileobj=file, mode="r|") as archive:
-        for member in archive:
-            if member.isfile():
-                yield member.name, partial(open_member, member)
-    while file.read(1 << 20):  # a compressed file's checksum comes after the archive's end
-        pass

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tfwv.checks import check_number, check_whole
 from tfwv.data.corpus import Corpus
-from tfwv.data.feed import PIECE, Arrays, Feed, sample_bound
+from tfwv.data.feed import PIECE, Arrays, Feed, rows_for, sample_bound
 from tfwv.text import END, PADDING, START, UNKNOWN, Vocabulary
 
 BLOCK = 32  # center words a block
@@ -33,8 +33,8 @@ def windows(
     Args:
         window: Context words on each side of a center.
         subsample: word2vec's threshold for dropping frequent words; 0 keeps all.
-        batch_size: Center words a step, rounded up to whole blocks. By default 4,096, or less for a
-            corpus that would then have few steps.
+        batch_size: Center words a step, rounded up to whole blocks. By default 4,096, or less with subwords
+            or for a corpus that would then have few steps.
         keep_unknown: Whether words outside the vocabulary hold their place, as `UNKNOWN`.
 
     Returns:
@@ -54,6 +54,7 @@ class WindowFeed(Feed):
     batch_size: int | None = None
     keep_unknown: bool | None = None
     seed: int = 0
+    usual_batch: int | None = None
 
     def __post_init__(self) -> None:
         self.width = check_whole("window", 5 if self.window is None else self.window, most=MAX_WINDOW)
@@ -93,9 +94,8 @@ class WindowFeed(Feed):
     def rows(self) -> int:
         if self.batch_size is not None:
             return math.ceil(self.batch_size / BLOCK)
-        return min(
-            self.USUAL_ROWS, 2 ** int(math.log2(max(2, self.centers / BLOCK / 100)))
-        )  # 100 steps or more
+        usual = math.ceil(self.usual_batch / BLOCK) if self.usual_batch else self.USUAL_ROWS
+        return rows_for(self.centers / BLOCK, least=2, most=usual)
 
     @property
     def element_spec(self) -> dict[str, tf.TensorSpec]:

@@ -8,7 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from tfwv.errors import InputError
-from tfwv.layers.word_lookup import WordLookup, mean_rows, subword_ids
+from tfwv.layers.ragged_means import mean_rows
+from tfwv.layers.word_lookup import WordLookup, subword_ids
 from tfwv.text import RESERVED, START, UNKNOWN, Tokenizer, Vocabulary
 from tfwv.vectors import WordVectors
 
@@ -51,10 +52,10 @@ class Service(tf.Module):
         self._size = len(vectors)
         self._words = tf.Variable(tf.constant(vocabulary.words), trainable=False)
         self._scale = tf.Variable(vectors.scale, trainable=False)
-        self._table = tf.Variable(np.asarray(vectors.vectors), trainable=False)
+        self._table = tf.Variable(vectors.vectors, trainable=False)
         self._subwords = vectors.subwords
         if vectors.subword_vectors is not None:
-            self._subword_table = tf.Variable(np.asarray(vectors.subword_vectors), trainable=False)
+            self._subword_table = tf.Variable(vectors.subword_vectors, trainable=False)
         self._predict: Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]] | None = None
         if language_model is not None:
             # A closure, because as an attribute the whole model would be saved, optimizer and all.

@@ -48,7 +48,7 @@ class HierarchicalSoftmax(Objective):
         self.sampled_nodes = None if sampled_nodes is None else check_whole("sampled_nodes", sampled_nodes)
         self.random = RandomStream(seed, purpose=2)
         nodes = WordTree.huffman(self.counts) if tree == "huffman" else WordTree.balanced(vocabulary_size)
-        self._paths = nodes.paths()
+        self._paths, self._levels = nodes.paths(), nodes.levels
 
     def build(self, hidden_shape: tuple) -> None:
         super().build(hidden_shape)
@@ -102,9 +102,16 @@ class HierarchicalSoftmax(Objective):
         logits = self.all_logits(hidden)
         *shape, nodes = shape_of(logits)
         logits = tf.transpose(tf.reshape(logits, [-1, nodes]))
-        by_turn = tf.reshape(tf.math.log_sigmoid(tf.stack([-logits, logits], 1)), [2 * nodes, -1])
-        by_turn = tf.pad(by_turn, [[1, 0], [0, 0]])  # a path's closing -1s add nothing
-        total = sum(tf.gather(by_turn, turns + 1) for turns in tf.unstack(self.paths.value, axis=1))
+        # From the root down, a level at a time, so that each node is visited once and not once for each word.
+        reached, leaves, words = tf.zeros_like(logits[:1]), [], []
+        for level_nodes, inner, ends, level_words in self._levels():
+            turns = tf.gather(logits, level_nodes)
+            right = reached + tf.math.log_sigmoid(turns)
+            children = tf.concat([right - turns, right], 0)
+            reached = tf.gather(children, inner)
+            leaves.append(tf.gather(children, ends))
+            words.append(level_words)
+        total = tf.gather(tf.concat(leaves, 0), np.argsort(np.concatenate(words)))
         return tf.reshape(tf.transpose(total), [*shape, self.vocabulary_size])
 
     def initial_bias(self) -> np.ndarray:

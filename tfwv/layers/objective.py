@@ -138,8 +138,10 @@ class Objective(keras.layers.Layer):
         if not self.built:
             self.build(hidden.shape)
         table = tf.cast(self.table.value, self.compute_dtype)
-        logits = tf.einsum("...d,vd->...v", tf.cast(hidden, self.compute_dtype), table)
-        logits = tf.cast(logits, self.variable_dtype)
+        *shape, dim = shape_of(hidden)
+        flat = tf.cast(tf.reshape(hidden, [-1, dim]), self.compute_dtype)
+        logits = tf.cast(tf.matmul(flat, table, transpose_b=True), self.variable_dtype)
+        logits = tf.reshape(logits, [*shape, self.vocabulary_size])
         return logits if self.bias is None else logits + self.bias.value
 
     def log_probabilities(self, hidden: tf.Tensor) -> tf.Tensor:

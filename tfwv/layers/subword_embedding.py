@@ -1,6 +1,6 @@
 """An embedding table that shares what it learns among words through their character n-grams."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -9,6 +9,7 @@ import scipy.sparse
 import tensorflow as tf
 
 from tfwv.checks import check_whole
+from tfwv.layers.ragged_means import mean_ranges, mean_rows
 from tfwv.layers.random_stream import RandomStream
 from tfwv.layers.tensors import array_weight, gather_rows, look_up, shape_of
 from tfwv.layers.word_embedding import WordEmbedding
@@ -60,22 +61,50 @@ class SubwordEmbedding(WordEmbedding):
 
     def call(self, ids: tf.Tensor, training: bool | None = None) -> tf.Tensor:
         ids = self.guard.checked(ids)
-        first = look_up(self.offsets, ids)[..., None]
-        count = look_up(self.offsets, ids + 1)[..., None] - first
-        if training and self.sampled_ngrams:
-            # One draw from each of `sampled_ngrams` equal stretches of the word's list.
-            stride = tf.maximum(tf.cast(count, tf.float32) / self.sampled_ngrams, 1)
-            draws = self.random.uniform([*shape_of(ids), self.sampled_ngrams]) * 0.999
-            picks = tf.cast((draws + np.arange(self.sampled_ngrams, dtype=np.float32)) * stride, tf.int32)
-        else:
-            picks = tf.range(max(1, int(np.diff(self._offsets).max())))
-        used = tf.cast(picks < count, self.variable_dtype)
+        flat = tf.reshape(ids, [-1])
+        first = look_up(self.offsets, flat)
+        means = self._sampled_means if training and self.sampled_ngrams else self._means
+        spelling = means(first, look_up(self.offsets, flat + 1) - first)
+        vectors = gather_rows(self.embeddings, ids, self.frozen)
+        return tf.cast(vectors + tf.reshape(spelling, shape_of(vectors)), self.compute_dtype)
+
+    def _picked(self, first: tf.Tensor, count: tf.Tensor, picks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The buckets at `picks` [words, n] of each word's list, and their shares of its mean."""
+        inside = picks < count[:, None]
+        used = tf.cast(inside, self.variable_dtype)
         shares = used / tf.maximum(tf.reduce_sum(used, -1, keepdims=True), 1)
-        buckets = look_up(self.ngrams, first + tf.where(picks < count, picks, 0))
+        return look_up(self.ngrams, first[:, None] + tf.where(inside, picks, 0)), shares
+
+    def _sampled_means(self, first: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+        """One draw from each of `sampled_ngrams` equal stretches of a word's list."""
+        stride = tf.maximum(tf.cast(count[:, None], tf.float32) / self.sampled_ngrams, 1)
+        draws = self.random.uniform([*shape_of(first), self.sampled_ngrams]) * 0.999
+        picks = tf.cast((draws + np.arange(self.sampled_ngrams, dtype=np.float32)) * stride, tf.int32)
+        buckets, shares = self._picked(first, count, picks)
         # Frozen words share the n-grams, so those must hold still too.
         rows = gather_rows(self.ngram_embeddings, buckets, self.subwords.buckets if self.frozen else 0)
-        vectors = gather_rows(self.embeddings, ids, self.frozen) + tf.reduce_sum(shares[..., None] * rows, -2)
-        return tf.cast(vectors, self.compute_dtype)
+        return tf.matmul(shares[:, None], rows)[:, 0]  # XLA would store a product before summing it
+
+    def _means(self, first: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+        """Over all n-grams. Padding each list to the longest, perhaps a URL's, would cost a hundredfold."""
+
+        @tf.custom_gradient
+        def compiled_means(table: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+            def gradient(upstream: tf.Tensor) -> tf.IndexedSlices:  # XLA's loop has none, so this does pad
+                buckets, shares = self._picked(first, count, tf.range(int(np.diff(self._offsets).max())))
+                rows = tf.reshape(shares[..., None] * upstream[:, None], [-1, self.dim])
+                return tf.IndexedSlices(rows, tf.reshape(buckets, [-1]), tf.shape(table))
+
+            return mean_ranges(lambda at: tf.gather(table, look_up(self.ngrams, at)), first, count), gradient
+
+        if tf.__internal__.get_enclosing_xla_context() is None:
+            places = tf.ragged.range(first, first + count)
+            means = mean_rows(
+                self.ngram_embeddings.value, places.with_values(look_up(self.ngrams, places.values))
+            )
+        else:
+            means = compiled_means(tf.convert_to_tensor(self.ngram_embeddings.value))
+        return tf.stop_gradient(means) if self.frozen else means
 
     def vectors(self) -> np.ndarray:
         return self.embeddings.numpy() + self.ngram_means()

@@ -5,6 +5,7 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
+from tfwv.checks import check_whole
 from tfwv.errors import InputError
 from tfwv.layers.word_lookup import WordLookup
 from tfwv.text import Vocabulary
@@ -34,8 +35,8 @@ class TextToIds(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if sequence_length is not None and sequence_length < 1:
-            raise InputError(f"sequence_length must be at least 1, or None. Received: {sequence_length}")
+        if sequence_length is not None:
+            check_whole("sequence_length", sequence_length)
         self.vocabulary = vocabulary
         self.sequence_length = sequence_length
         self.lower_case_fallback = lower_case_fallback

@@ -5,8 +5,9 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
+from tfwv.layers.ragged_means import mean_rows
 from tfwv.layers.text_to_ids import TextToIds
-from tfwv.layers.word_lookup import mean_rows, subword_ids
+from tfwv.layers.word_lookup import subword_ids
 from tfwv.text import PADDING, UNKNOWN, Vocabulary
 from tfwv.text.subwords import Subwords
 
@@ -43,12 +44,15 @@ class TextToVectors(TextToIds):
 
     def call(self, texts: Any) -> tf.Tensor:
         tokens = self.tokens(texts)
-        ids = self.lookup.token_ids(tokens).values
+        rows = self.lookup.token_ids(tokens)
+        ids = rows.values
         vectors = tf.gather(self.embeddings.value, ids)
         if self.subwords is not None:
             buckets = subword_ids(tf.where(ids == UNKNOWN, tokens.values, ""), self.subwords)
             vectors += mean_rows(self.subword_embeddings.value, buckets)
-        return self.padded(tokens.with_values(tf.cast(vectors, self.dtype_policy.compute_dtype)))
+        outputs = self.padded(tokens.with_values(tf.cast(vectors, self.dtype_policy.compute_dtype)))
+        outputs._keras_mask = self.padded(rows) != PADDING  # or Keras has `compute_mask` tokenize again
+        return outputs
 
     def compute_mask(self, texts: Any, mask: Any = None) -> Any:
         if isinstance(texts, keras.KerasTensor):

@@ -29,7 +29,10 @@ class WordLookup(tf.Module):
     def word_ids(self, words: tf.Tensor) -> tf.Tensor:
         """The id of each word as it is typed, or else as `spell` gives it."""
         exact = self._ids.lookup(words)
-        return tf.where(exact == UNKNOWN, self._ids.lookup(self.spell(words)), exact)
+        misses = tf.where(exact == UNKNOWN)
+        return tf.tensor_scatter_nd_update(
+            exact, misses, self._ids.lookup(self.spell(tf.gather_nd(words, misses)))
+        )
 
     def tokens(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """The tokens of texts of shape `[n]`, with phrases joined."""
@@ -60,9 +63,3 @@ def subword_ids(words: tf.Tensor, subwords: Subwords) -> tf.RaggedTensor:
     buckets = tf.gather_nd(tf.stack(hashes[subwords.min_n - 1 :], axis=1), fitting)
     rows = tf.gather(owners, fitting[:, 0])
     return tf.RaggedTensor.from_value_rowids(buckets, rows, characters.nrows(), validate=False)
-
-
-def mean_rows(table: tf.Tensor | tf.Variable, ids: tf.RaggedTensor) -> tf.Tensor:
-    """The mean of `table`'s rows for each row of `ids`, and zeros where that is empty."""
-    distinct, places = tf.unique(ids.values)  # so that a long text costs no row for each token
-    return tf.sparse.segment_mean(tf.gather(table, distinct), places, ids.value_rowids(), ids.nrows())

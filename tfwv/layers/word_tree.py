@@ -1,5 +1,6 @@
 """Binary trees with a word at each leaf."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -55,3 +56,20 @@ class WordTree(NamedTuple):
         table = np.stack(upward, 1)
         from_root = (table >= 0).sum(1, keepdims=True) - 1 - np.arange(table.shape[1])
         return np.where(from_root >= 0, np.take_along_axis(table, from_root, 1), -1).astype(np.int32)
+
+    def levels(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+        """For each depth: its nodes; the places of nodes, and of words, among their children; those words.
+
+        The left children come first, then the right.
+        """
+        nodes = np.zeros(1, np.int64)
+        while len(nodes):
+            below = self.children[nodes].T.ravel()
+            is_node = below < len(self.children)
+            yield (
+                nodes,
+                np.flatnonzero(is_node),
+                np.flatnonzero(~is_node),
+                below[~is_node] - len(self.children),
+            )
+            nodes = below[is_node]

@@ -22,9 +22,6 @@ from tfwv.vectors import WordVectors
 from tfwv.vectors.run import MODEL_FILE, is_run, read_record
 from tfwv.vectors.table import MAX_DIM
 
-#: A word's own row learns slowly, so that the n-grams take up whatever spelling can explain.
-SUBWORD_RATES = {"inputs/ngram_embeddings": 3.0, "inputs/embeddings": 0.1}
-
 
 class EmbeddingModel(Trainer):
     """The base of `SkipGram`, `CBOW`, `NeuralLM` and `GloVe`.
@@ -55,9 +52,11 @@ class EmbeddingModel(Trainer):
             )
         self.vocabulary = vocabulary
         self.dim = check_whole("dim", dim, most=MAX_DIM)
+        recipe = dataclasses.replace(recipe, **{k: v for k, v in changes.items() if v is not None})
         if subwords:
-            recipe = dataclasses.replace(recipe, rate_scales={**SUBWORD_RATES, **recipe.rate_scales})
-        self.recipe = dataclasses.replace(recipe, **{k: v for k, v in changes.items() if v is not None})
+            rates = {"inputs/embeddings": recipe.word_rate, "inputs/ngram_embeddings": recipe.ngram_rate}
+            recipe = dataclasses.replace(recipe, rate_scales={**rates, **recipe.rate_scales})
+        self.recipe = recipe
         self.subwords = Subwords() if subwords is True else subwords or None
         self.frozen = frozen
         self.seed = check_whole("seed", seed, least=0)
@@ -123,11 +122,15 @@ class EmbeddingModel(Trainer):
                 )
         return getattr(dataset, "feed", dataset)
 
-    def word_vectors(self, output_share: float | None = None, centered: bool | None = None) -> WordVectors:
+    def word_vectors(
+        self, output_share: float | None = None, centered: bool | None = None, word_share: float | None = None
+    ) -> WordVectors:
         """A copy of the vectors, to query, evaluate or save. See `Recipe` for the arguments."""
         share = self.recipe.output_share if output_share is None else output_share
-        vectors, outputs = self.embedding.vectors(), self.output_vectors()
-        ngrams = self.embedding.ngram_embeddings.numpy() if self.subwords else None
+        vectors, outputs, ngrams = self.embedding.embeddings.numpy(), self.output_vectors(), None
+        if self.subwords:
+            ngrams, spelling = self.embedding.ngram_embeddings.numpy(), self.embedding.ngram_means()
+            vectors = spelling + vectors * (self.recipe.word_share if word_share is None else word_share)
         if share:
             if outputs.shape != vectors.shape:
                 raise InputError(
@@ -140,7 +143,7 @@ class EmbeddingModel(Trainer):
             words = slice(RESERVED, self.frozen or None)
             vectors -= vectors[words].mean(0, dtype=np.float64)
             if ngrams is not None:
-                ngrams -= self.embedding.ngram_means()[words].mean(0, dtype=np.float64)
+                ngrams -= spelling[words].mean(0, dtype=np.float64)
         if self.frozen and (kept := self.frozen_vectors.numpy()).any():
             vectors[: self.frozen] = kept
         matching = outputs if outputs.shape == vectors.shape else None

@@ -9,12 +9,9 @@ from tfwv.errors import InputError
 COPIES = 2.5  # the weights, the copy that is saved or returned, and working room
 
 
-def table_bytes(rows: int, dim: int) -> int:
-    return 4 * rows * (dim + 1)  # with an accumulator a row
-
-
 def check_memory(rows: int, dim: int) -> None:
-    needed, limit = COPIES * table_bytes(rows, dim), psutil.virtual_memory().total
+    needed = COPIES * 4 * rows * (dim + 1)  # with an accumulator a row
+    limit = psutil.virtual_memory().total
     container = Path("/sys/fs/cgroup/memory.max")
     if container.exists() and (text := container.read_text().strip()).isdigit():
         limit = min(limit, int(text))

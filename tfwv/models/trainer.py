@@ -60,8 +60,7 @@ class Trainer(SteppedModel):
         if isinstance(batches.source, Feed) and isinstance(self.optimizer, RowAdagrad):
             excess = batches.source.rows / batches.source.USUAL_ROWS - 1
             self.optimizer.forgetting.assign(FORGETTING * min(max(excess / 15, 0), 2))
-        if validation_data is not None:
-            self.training_data(validation_data)
+        held_out = None if validation_data is None else self.training_data(validation_data)
         listeners = self._listeners(callbacks, verbose, epochs, batches.steps)
         self.stop_training = False
         listeners.on_train_begin()
@@ -78,8 +77,8 @@ class Trainer(SteppedModel):
                     self.schedule.set((epochs - epoch) * batches.steps - step, epochs * batches.steps)
                 self._fit_epoch(run, batches, epoch, step, listeners, merger)
                 logs = self.logs(self.totals)
-                if validation_data is not None and self._should_eval(epoch, validation_freq):
-                    results = self._evaluate(validation_data, validation_steps, listeners)
+                if held_out is not None and self._should_eval(epoch, validation_freq):
+                    results = self._evaluate(held_out, validation_steps, listeners)
                     logs |= {f"val_{name}": value for name, value in results.items()}
                 listeners.on_epoch_end(epoch, logs)
                 if self.stop_training:
@@ -134,14 +133,14 @@ class Trainer(SteppedModel):
         return_dict: bool = False,
     ) -> Any:
         """The mean loss on a dataset. Subsampling and noise words are the same on every call."""
-        logs = self._evaluate(x, steps, self._listeners(callbacks, verbose, 1, None))
+        logs = self._evaluate(self.training_data(x), steps, self._listeners(callbacks, verbose, 1, None))
         return logs if return_dict else logs["loss"] if len(logs) == 1 else list(logs.values())
 
     def _evaluate(
-        self, dataset: tf.data.Dataset, steps: int | None, listeners: keras.callbacks.CallbackList
+        self, source: Feed | tf.data.Dataset, steps: int | None, listeners: keras.callbacks.CallbackList
     ) -> dict[str, float]:
         run = self.step_runner(training=False)
-        batches = Batches(self.training_data(dataset), self.steps_per_execution, steps)
+        batches = Batches(source, self.steps_per_execution, steps)
         batches.start(0, 0, 1)
         listeners.on_test_begin()
         step, totals = 0, dict[str, float]()

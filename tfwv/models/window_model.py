@@ -51,15 +51,21 @@ class WindowModel(EmbeddingModel):
         hidden_dim: int | None = None,
         **kwargs: Any,
     ) -> None:
-        recipe = self.RECIPES[check_choice("objective", objective, self.RECIPES)]
-        if kwargs.get("subwords"):
-            recipe = dataclasses.replace(recipe, **self.WITH_SUBWORDS.get(objective, {}))
+        recipe = self.default_recipe(objective, bool(kwargs.get("subwords")))
         super().__init__(vocabulary, dim, recipe, **kwargs)
         self.objective_name, self.noise_exponent, self.tree = objective, noise_exponent, tree
         self.context = check_choice("context", context, CONTEXTS)
         self.random = RandomStream(self.seed, purpose=4)
         self.objective = self._new_objective()
         self.objective.build((None, hidden_dim or dim))
+
+    @classmethod
+    def default_recipe(cls, objective: str, subwords: bool) -> Recipe:
+        recipe = cls.RECIPES[check_choice("objective", objective, cls.RECIPES)]
+        if not subwords:
+            return recipe
+        # A word then takes nine rows, and a larger batch of them falls out of the processor's cache.
+        return dataclasses.replace(recipe, usual_batch=1024, **cls.WITH_SUBWORDS.get(objective, {}))
 
     def _new_objective(self) -> layers.Objective:
         counts = self.target_counts()
@@ -125,6 +131,7 @@ class WindowModel(EmbeddingModel):
             "window": self.recipe.window,
             "subsample": self.recipe.subsample,
             "keep_unknown": self.keeps_unknown,
+            "usual_batch": self.recipe.usual_batch,
         }
         return dataclasses.replace(
             source, **{k: v for k, v in defaults.items() if getattr(source, k) is None}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+from tfwv.checks import check_choice, check_whole
 from tfwv.errors import InputError
 
 DELIMITER = "_"
@@ -27,12 +28,10 @@ class PhraseSettings:
     min_count: int = 5
 
     def __post_init__(self) -> None:
-        if self.scoring not in _DEFAULT_THRESHOLDS:
-            raise InputError(f"Phrase scoring must be 'word2vec' or 'npmi'. Received: {self.scoring!r}")
+        check_choice("scoring", self.scoring, _DEFAULT_THRESHOLDS)
+        check_whole("min_count", self.min_count)
         if self.scoring == "npmi" and not -1 <= self.cutoff < 1:
             raise InputError(f"An NPMI threshold must be at least -1 and below 1. Received: {self.threshold}")
-        if self.min_count < 1:
-            raise InputError(f"A phrase's min_count must be at least 1. Received: {self.min_count}")
 
     @property
     def cutoff(self) -> float:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tfwv.errors import InputError
+from tfwv.checks import check_whole
 
 HASH_START = 0x811C9DC5
 MAX_N = 32
@@ -32,13 +32,8 @@ class Subwords:
     buckets: int = 500_000
 
     def __post_init__(self) -> None:
-        if not 1 <= self.min_n <= self.max_n <= MAX_N:
-            raise InputError(
-                f"Subwords need 1 <= min_n <= max_n <= {MAX_N}. "
-                f"Received: min_n={self.min_n}, max_n={self.max_n}."
-            )
-        if not 1 <= self.buckets < 2**31:
-            raise InputError(f"Subwords need 1 to 2**31 - 1 buckets. Received: {self.buckets}.")
+        check_whole("min_n", self.min_n, most=check_whole("max_n", self.max_n, most=MAX_N))
+        check_whole("buckets", self.buckets)
 
     def ids(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return the buckets of all n-grams (int32) and offsets into them (int64, one more than words).

@@ -31,6 +31,9 @@ _MODIFIERS = "[\\p{M}\U0001f3fb-\U0001f3ff]*"
 _SYMBOL = f"[^ ]{_MODIFIERS}(?:\u200d\\p{{So}}{_MODIFIERS})*"
 TOKEN = f"{_WORD}(?:'{_WORD})*|{_SYMBOL}"
 
+_TOKEN = regex.compile(TOKEN)
+_ANY_FOLD = regex.compile("|".join(pattern for pattern, _ in FOLDS))
+
 
 @dataclass(frozen=True)
 class Tokenizer:
@@ -62,7 +65,7 @@ class Tokenizer:
         """Spells `word` as the vocabulary would, without splitting it."""
         if self.kind != "unicode":
             return word
-        if not (word.isascii() and word.isprintable()):
+        if not (word.isascii() and word.isprintable()) and _ANY_FOLD.search(word):
             for pattern, replacement in FOLDS:
                 word = regex.sub(pattern, replacement, word)
         # NFC comes last because lowering can leave a letter and a mark that compose.
@@ -72,7 +75,7 @@ class Tokenizer:
         """Cuts `text` into normalized tokens."""
         if self.kind != "unicode":
             return text.replace("\0", " ").split()
-        return regex.findall(TOKEN, self.normalize(text))
+        return _TOKEN.findall(self.normalize(text))
 
     def get_config(self) -> dict[str, Any]:
         return asdict(self)

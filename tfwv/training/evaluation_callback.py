@@ -1,12 +1,11 @@
 """Scoring the vectors after each epoch."""
 
-import os
 from collections.abc import Callable, Iterable
 
 import keras
 
 from tfwv.errors import InputError
-from tfwv.publish import StrPath
+from tfwv.publish import StrPath, path_list
 from tfwv.vectors import Evaluation, WordVectors
 from tfwv.vectors.evaluation import evaluate
 from tfwv.vectors.evaluation_files import read_evaluation_file
@@ -36,8 +35,7 @@ class Evaluate(keras.callbacks.Callback):
         limit: int | None = None,
     ) -> None:
         super().__init__()
-        paths = [files] if isinstance(files, str | os.PathLike) else files
-        self._files = [read_evaluation_file(path) for path in paths]
+        self._files = [read_evaluation_file(path) for path in path_list(files)]
         names = [file.name for file in self._files]
         if len(set(names)) < len(names):
             raise InputError(f"Scores are logged by file name, so the names must differ. Received: {names}")

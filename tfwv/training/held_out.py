@@ -8,6 +8,7 @@ from tfwv.errors import InputError
 from tfwv.publish import StrPath
 from tfwv.text import END, RESERVED, START
 from tfwv.vectors import WordVectors
+from tfwv.vectors.search import unit
 
 STRETCH = 256  # ids set aside at a time
 MOST_HELD = 400_000
@@ -55,6 +56,6 @@ class ContextScore:
         self.others = random.permutation(self.neighbors)
 
     def __call__(self, vectors: WordVectors) -> float:
-        units = vectors.vectors / np.maximum(np.linalg.norm(vectors.vectors, axis=1, keepdims=True), 1e-12)
+        units = unit(vectors.vectors)
         margins = np.einsum("ij,ij->i", units[self.words], units[self.neighbors] - units[self.others])
         return float(np.mean(np.sign(margins)) + 1) / 2

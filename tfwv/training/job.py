@@ -32,7 +32,17 @@ Sources = Sequence[StrPath] | StrPath | Corpus
 #: What a run that continues another takes from it, unless told otherwise.
 INHERITED = (
     *("model", "objective", "dim", "window", "context", "position_dims", "subwords", "x_max", "markers"),
-    *("tree", "combine", "output_share", "centered"),
+    *(
+        "tree",
+        "combine",
+        "output_share",
+        "centered",
+        "subsample",
+        "negatives",
+        "noise_exponent",
+        "word_rate",
+        "word_share",
+    ),
 )
 
 
@@ -203,6 +213,7 @@ def _inherited(settings: Settings, old: EmbeddingModel | WordVectors | None) -> 
     if isinstance(old, WordVectors):  # the result is then the input vectors, as in the file
         return {"dim": old.dim, "output_share": 0.0, "centered": False}
     kind = next(name for name, model in MODELS.items() if isinstance(old, model))
-    stored = old.get_config() | {"model": kind, "markers": bool(old.vocabulary.counts[START])}
+    stored: dict[str, Any] = old.get_config() | {"model": kind, "markers": bool(old.vocabulary.counts[START])}
     stored["subwords"] = old.subwords is not None
-    return {name: stored[name] for name in INHERITED if name in stored}
+    kept = Settings(model=kind, objective=stored.get("objective")).applicable(INHERITED)
+    return {name: stored[name] for name in kept if name in stored}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -25,19 +26,20 @@ PRESETS: dict[str, dict[str, Any]] = {
         "negatives": 10,
         "num_sampled": 26,
         "learning_rate": 0.8,
-        "accumulator": 10.0,
+        "accumulator": 5.0,
         "output_share": 0.5,
         "centered": True,
     },
     "best": {
         "model": "skipgram",
         "subwords": True,
-        "epochs": 13,
+        "epochs": 14,
         "window": 6,
         "subsample": 5e-5,
         "negatives": 10,
         "num_sampled": 36,
-        "output_share": 0.1,
+        "word_share": 0.25,
+        "output_share": 0.25,
     },
 }
 _WINDOW_MODELS = ("skipgram", "cbow", "lm")
@@ -49,17 +51,31 @@ _ONLY_FOR = {
     "x_max": ("glove",),
     "weighting": ("glove",),
 }
+_NEEDS_OBJECTIVE = {
+    "negatives": ("negative", "nce"),
+    "noise_exponent": ("negative", "nce", "sampled-softmax"),
+}
 _CORPUS = ("min_count", "max_vocab", "tokenizer", "keep_case", "markers", "phrases", "encoding", "column")
 _MODEL = (
     *("dim", "objective", "window", "negatives", "num_sampled", "noise_exponent", "tree", "subsample"),
-    *("position_dims", "combine", "x_max", "subwords", "output_share", "centered"),
+    *(
+        "position_dims",
+        "combine",
+        "x_max",
+        "subwords",
+        "word_rate",
+        "ngram_rate",
+        "word_share",
+        "output_share",
+        "centered",
+    ),
     *("epochs", "learning_rate", "accumulator", "seed"),
 )
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The flags of `tfwv train`. None leaves the choice to the preset, and then to the model."""
+    """The flags of `tfwv train`, and more of `Recipe`. None leaves it to the preset, then to the model."""
 
     preset: str | None = None
     model: str | None = None
@@ -77,6 +93,9 @@ class Settings:
     x_max: float | None = None
     weighting: str | None = None
     subwords: bool | None = None
+    word_rate: float | None = None
+    ngram_rate: float | None = None
+    word_share: float | None = None
     output_share: float | None = None
     centered: bool | None = None
     epochs: int | None = None
@@ -127,10 +146,8 @@ class Settings:
             check_number(flag(name), value, above=0)
         check_number("--subsample", self.subsample or 0, least=0)
         objective = self.objective_in_use
-        unused = ["negatives"] * (objective not in ("negative", "nce"))
-        unused += ["noise_exponent"] * (objective in ("hierarchical", "softmax"))
-        for name in unused:
-            if getattr(self, name) is not None:
+        for name in self.given(*_NEEDS_OBJECTIVE):
+            if objective not in _NEEDS_OBJECTIVE[name]:
                 warnings.warn(f"{flag(name)} has no effect with --objective {objective}.", stacklevel=1)
         if self.tree == "balanced" and objective != "hierarchical":
             raise InputError("--tree needs --objective hierarchical.")
@@ -145,9 +162,22 @@ class Settings:
     def objective_in_use(self) -> str:
         return self.objective or ("sampled-softmax" if self.model == "lm" else "negative")
 
+    def applicable(self, names: Iterable[str]) -> list[str]:
+        """Those of the named settings that mean something to this model and objective."""
+        rules = (_ONLY_FOR, self.model), (_NEEDS_OBJECTIVE, self.objective_in_use)
+        return [name for name in names if all(value in rule.get(name, [value]) for rule, value in rules)]
+
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the named settings, or of all, that are not None."""
         return {k: v for k, v in vars(self).items() if v is not None and (k in names or not names)}
+
+    def in_force(self) -> dict[str, Any]:
+        """These resolved settings, over the model's defaults."""
+        kind: Any = MODELS[str(self.model)]
+        if self.model == "glove":
+            return {"dim": 100} | dataclasses.asdict(kind.RECIPE) | self.given()
+        recipe = kind.default_recipe(self.objective_in_use, bool(self.subwords))
+        return {"dim": 100, "noise_exponent": 0.75} | dataclasses.asdict(recipe) | self.given()
 
     def read_corpus(self, sources: Any, **options: Any) -> data.Corpus:
         """Reads files, or with none the demo corpus."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfwv.errors import InputError
+from tfwv.checks import check_whole
 from tfwv.vectors.evaluation_files import Analogies, WordPairs
 from tfwv.vectors.search import unit
 from tfwv.vectors.table import VectorTable
@@ -58,8 +58,8 @@ class Evaluation:
 
 def evaluate(table: VectorTable, items: Analogies | WordPairs, limit: int | None = None) -> Evaluation:
     """Score `table` on its `limit` commonest words, ignoring case."""
-    if limit is not None and limit < 1:
-        raise InputError(f"limit must be at least 1. Received: {limit}")
+    if limit is not None:
+        check_whole("limit", limit, most=np.inf)
     if isinstance(items, Analogies):
         return _score_analogies(table, items, limit or ANALOGY_WORDS)
     return _score_pairs(table, items, limit or PAIR_WORDS)
@@ -96,7 +96,7 @@ def _score_analogies(table: VectorTable, analogies: Analogies, limit: int) -> Ev
 
 
 def _answered_correctly(table: VectorTable, questions: list[Question], limit: int) -> np.ndarray:
-    candidates = unit(np.asarray(table.vectors[:limit]))
+    candidates = unit(table.vectors[:limit])
     step = max(_COSINES_AT_ONCE // (3 * len(candidates)), 1)
     parts = (_check_answers(candidates, questions[i : i + step]) for i in range(0, len(questions), step))
     return np.fromiter(chain.from_iterable(parts), bool)

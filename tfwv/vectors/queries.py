@@ -1,11 +1,14 @@
 """Similarities, neighbors and analogies."""
 
+import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
+from tfwv.checks import check_whole
 from tfwv.errors import InputError
-from tfwv.vectors.search import best, nearest, unit
+from tfwv.vectors.search import Ranking, best, nearest, unit, without
 from tfwv.vectors.table import Key, VectorTable
 
 MAX_RESULTS = 50_000_000  # queries × top in one call
@@ -20,15 +23,14 @@ def _is_vector(term: object) -> bool:
 
 
 def _listed(terms: Terms) -> list:
-    if isinstance(terms, str | bytes) or not isinstance(terms, Iterable):
+    if isinstance(terms, (str, bytes)) or not isinstance(terms, Iterable):
         return [terms]
     items = list(terms)
     return [np.array(items)] if items and isinstance(items[0], float | np.floating) else items
 
 
 def _check_top(top: int, queries: int, words: int) -> None:
-    if top < 1:
-        raise InputError(f"top must be at least 1. Received: {top}")
+    check_whole("top", top, most=math.inf)
     if queries * min(top, words) > MAX_RESULTS:
         raise InputError(f"A call returns at most {MAX_RESULTS:,} neighbors. Received: {queries:,} × {top:,}")
 
@@ -38,8 +40,9 @@ class VectorQueries(VectorTable):
 
     def similarity(self, first: Term, second: Term) -> float:
         """The cosine of two words."""
-        a, b = self._directions([first, second])
-        return float(a @ b)
+        a, b = self._vector(first), self._vector(second)
+        lengths = math.sqrt(float(a.dot(a)) * float(b.dot(b)))
+        return float(a.dot(b)) / lengths if lengths else 0.0
 
     def most_similar(
         self, positive: Terms = (), *, negative: Terms = (), top: int = 10, among: Iterable[Key] | None = None
@@ -51,8 +54,11 @@ class VectorQueries(VectorTable):
         plus, minus = _listed(positive), _listed(negative)
         if not plus and not minus:
             raise InputError("most_similar needs at least one positive or negative word.")
-        query = self._directions(plus).sum(axis=0) - self._directions(minus).sum(axis=0)
-        return self._search(query[None], [self._rows_among(plus + minus)], top, among)[0]
+        terms = plus + minus
+        query = self._directions(terms)
+        if minus or len(plus) > 1:
+            query = unit(np.array([[1] * len(plus) + [-1] * len(minus)], np.float32) @ query)
+        return self._search(query, [self._rows_among(terms)], top, among)[0]
 
     def most_similar_batch(
         self, queries: Iterable[Term], *, top: int = 10, among: Iterable[Key] | None = None
@@ -71,12 +77,11 @@ class VectorQueries(VectorTable):
         if method != "mul":
             raise InputError(f"method must be 'add' (3CosAdd) or 'mul' (3CosMul). Received: {method!r}")
         _check_top(top, 1, len(self))
-        to_a, to_b, to_c = (1 + self._directions([a, b, c]) @ np.asarray(self.vectors).T * self.scale) / 2
+        to_a, to_b, to_c = (1 + self._directions([a, b, c]) @ self.vectors.T * self.scale) / 2
         scores = to_b * to_c / (to_a + 1e-6)
         given = self._rows_among([a, b, c])
         rows = best(scores, top + len(given))
-        rows = rows[~np.isin(rows, given)][:top]
-        return self._named(rows, scores[rows])
+        return self._named(without(rows, scores[rows], given, top))
 
     def odd_one_out(self, words: Iterable[Key]) -> Key:
         """The word furthest from the mean direction of them all."""
@@ -84,39 +89,38 @@ class VectorQueries(VectorTable):
         if len(listed) < 3:
             raise InputError(f"An odd one out needs at least 3 words. Received: {len(listed)}")
         directions = self._directions(listed)
-        return listed[np.argmin(directions @ directions.mean(axis=0))]
+        return listed[(directions @ directions.sum(axis=0)).argmin()]
+
+    def _vector(self, term: Any) -> np.ndarray:
+        vector = term.astype(np.float32) if _is_vector(term) else self[term]
+        if vector.shape != (self.dim,):
+            raise InputError(f"A query vector must have shape [{self.dim}]. Received: {[*vector.shape]}")
+        if not math.isfinite(vector.dot(vector)):
+            raise InputError("A query vector must be finite. Received: NaN or infinity")
+        return vector
 
     def _directions(self, terms: Sequence[Term]) -> np.ndarray:
-        vectors = np.empty((len(terms), self.dim), np.float32)
-        for vector, term in zip(vectors, terms, strict=True):
-            found = np.asarray(term) if _is_vector(term) else self[term]
-            if found.shape != (self.dim,):
-                raise InputError(f"A query vector must have shape [{self.dim}]. Received: {[*found.shape]}")
-            vector[:] = found
-        if not np.isfinite(vectors).all():
-            raise InputError("A query vector must be finite. Received: NaN or infinity")
-        return unit(vectors)
+        return unit(np.array([self._vector(term) for term in terms], np.float32).reshape(-1, self.dim))
 
-    def _rows_among(self, terms: Sequence) -> list[int]:
+    def _rows_among(self, terms: Sequence) -> set[int]:
         rows = (self.find(term) for term in terms if not _is_vector(term))
-        return [row for row in rows if row is not None]
+        return {row for row in rows if row is not None}
 
     def _search(
-        self, queries: np.ndarray, excluded: list[list[int]], top: int, among: Iterable[Key] | None
+        self, queries: np.ndarray, excluded: list[set[int]], top: int, among: Iterable[Key] | None
     ) -> list[Neighbors]:
         _check_top(top, len(queries), len(self))
-        if not queries.any(axis=1).all():
+        if np.count_nonzero(np.vecdot(queries, queries)) < len(queries):
             raise InputError("The query is a zero vector, which has no neighbors.")
-        table = np.asarray(self.vectors)
         if among is None:
-            return [self._named(*found) for found in nearest(table, self.scale, queries, top, excluded)]
+            return [self._named(found) for found in nearest(self.vectors, self.scale, queries, top, excluded)]
         places = {row: place for place, row in enumerate(dict.fromkeys(map(self.row, _listed(among))))}
         if not places:
             raise InputError("among needs at least one candidate.")
-        candidates = np.array(list(places))
-        excluded = [[places[row] for row in rows if row in places] for rows in excluded]
-        answers = nearest(table[candidates], self.scale[candidates], queries, top, excluded)
-        return [self._named(candidates[found], scores) for found, scores in answers]
+        rows = list(places)
+        excluded = [{places[row] for row in banned if row in places} for banned in excluded]
+        answers = nearest(self.vectors[rows], self.scale[rows], queries, top, excluded)
+        return [self._named([(rows[place], score) for place, score in found]) for found in answers]
 
-    def _named(self, rows: np.ndarray, scores: np.ndarray) -> Neighbors:
-        return [(self.words[row], score) for row, score in zip(rows.tolist(), scores.tolist(), strict=True)]
+    def _named(self, ranking: Ranking) -> Neighbors:
+        return [(self.words[row], score) for row, score in ranking]

@@ -1,15 +1,19 @@
 """Exact nearest rows by cosine, in tiles, so that memory stays bounded for any table and batch."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
+_TINY = np.finfo(np.float32).tiny
 _BATCH = 32  # fewer queries than this are scored directly
 _GROUP = 32
 _QUERIES_A_TILE = 1024
 _SCORES_A_TILE = 2**20  # stays in the processor's cache
 _MAXIMA_AT_ONCE = 2**25
+
+Ranking = list[tuple[int, float]]
 
 
 def inverse_norms(vectors: np.ndarray) -> np.ndarray:
@@ -19,39 +23,39 @@ def inverse_norms(vectors: np.ndarray) -> np.ndarray:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors * inverse_norms(vectors)[..., None]
+    """The vectors at length 1. A zero vector stays zero."""
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), _TINY)[..., None]
 
 
 def best(scores: np.ndarray, k: int) -> np.ndarray:
     """The places of the `k` highest of 1-D `scores`, highest first, and earliest first among equals."""
-    places = np.arange(len(scores)) if len(scores) <= k else np.flatnonzero(scores >= _floor(scores, k))
-    return places[np.argsort(-scores[places], kind="stable")[:k]]
+    places = np.arange(len(scores)) if len(scores) <= k else (scores >= _floor(scores, k)).nonzero()[0]
+    return places[(-scores[places]).argsort(kind="stable")[:k]]
 
 
 def _floor(scores: np.ndarray, k: int) -> float:
     """A value that at least `k` scores reach. Maxima of groups give one far sooner than a selection does."""
-    if len(scores) >= 8 * k * _GROUP:
+    if len(scores) >= 16 * k * _GROUP:
         scores = scores[: len(scores) // _GROUP * _GROUP].reshape(_GROUP, -1).max(axis=0)
     return np.partition(scores, -k)[-k]
 
 
 def nearest(
-    table: np.ndarray, scale: np.ndarray, queries: np.ndarray, k: int, excluded: Sequence[Sequence[int]]
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    table: np.ndarray, scale: np.ndarray, queries: np.ndarray, k: int, excluded: Sequence[set[int]]
+) -> Iterator[Ranking]:
     """For each query, the `k` nearest rows of `table` (fewer if it runs out) and their cosines.
 
     Args:
         table: [rows, dim].
         scale: `inverse_norms(table)`, which spares a normalized copy of the table.
-        queries: [queries, dim].
+        queries: Unit vectors, [queries, dim].
         k: How many rows to return for each query.
         excluded: For each query, the rows to leave out.
     """
-    queries = unit(queries)
     # The k best rows lie in the k groups with the highest maxima, so a batch keeps only those maxima, and
     # scores the winning groups again. This size balances the cost of the two steps.
-    group = int(np.clip(np.sqrt(len(table) / (_GROUP * k)), 1, _GROUP)) if len(queries) >= _BATCH else 1
-    step = int(np.clip(_MAXIMA_AT_ONCE * group // len(table), 1, _QUERIES_A_TILE))
+    group = max(1, min(math.isqrt(len(table) // (_GROUP * k)), _GROUP)) if len(queries) >= _BATCH else 1
+    step = max(1, min(_MAXIMA_AT_ONCE * group // len(table), _QUERIES_A_TILE))
     parts = (queries[start : start + step] for start in range(0, len(queries), step))
     maxima = chain.from_iterable(_group_maxima(table, scale, part, group) for part in parts)
     for query, highs, banned in zip(queries, maxima, excluded, strict=True):
@@ -62,9 +66,14 @@ def nearest(
             rows = (np.sort(rows)[:, None] * group + np.arange(group)).ravel()
             rows = rows[rows < len(table)]
             cosines = table[rows] @ query * scale[rows]
-        allowed = np.flatnonzero((rows[:, None] != np.array(banned)).all(axis=1))
-        winners = allowed[best(cosines[allowed], k)]
-        yield rows[winners], cosines[winners]
+            order = best(cosines, k + len(banned))
+            rows, cosines = rows[order], cosines[order]
+        yield without(rows, cosines, banned, k)
+
+
+def without(rows: np.ndarray, scores: np.ndarray, banned: set[int], k: int) -> Ranking:
+    """The first `k` of `rows` that are not `banned`, with their scores."""
+    return [pair for pair in zip(rows.tolist(), scores.tolist(), strict=True) if pair[0] not in banned][:k]
 
 
 def _group_maxima(table: np.ndarray, scale: np.ndarray, queries: np.ndarray, group: int) -> np.ndarray:

@@ -17,6 +17,7 @@ from tfwv.publish import StrPath
 
 CHUNK_BYTES = 2**22
 MAX_LINE_LENGTH = 2**22
+DAMAGE = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)  # what a broken archive raises
 
 
 def open_stream(path: Path, mode: str) -> IO[bytes]:
@@ -46,7 +47,7 @@ def read_chunks(path: StrPath) -> Iterator[Iterator[bytes]]:
         raise InputError(f"{path}: no such file or folder.") from None
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not {error.encoding} text. Name its encoding with --encoding.") from None
-    except (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+    except DAMAGE as error:
         raise InputError(f"{path}: the archive is truncated or damaged ({error}).") from error
     except (OSError, RuntimeError) as error:  # the latter is a zip file's password
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}.") from error

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -52,18 +53,29 @@ def require_finite(words: Sequence[str], vectors: np.ndarray, scale: np.ndarray 
 
 
 def as_key(word: object) -> str:
+    if type(word) is str:
+        return word
     if isinstance(word, bool) or not isinstance(word, str | int | np.integer):
         raise InputError(f"A word must be a string or an integer key. Received: {type(word).__name__}")
     return str(word)
 
 
 def _matrix(name: str, array: ArrayLike, rows: int, dim: int | None = None) -> np.ndarray:
-    matrix = np.asanyarray(array, np.float32)  # a memory map stays one
+    matrix = np.asarray(array, np.float32)  # a memory map is not copied
     if matrix.ndim != 2 or len(matrix) != rows or dim not in (None, matrix.shape[1]):
         raise InputError(f"{name} must have shape [{rows}, {dim or 'dim'}]. Received: {list(matrix.shape)}")
     if not 1 <= matrix.shape[1] <= MAX_DIM:
         raise InputError(f"Vectors must have 1 to {MAX_DIM:,} dimensions. Received: {matrix.shape[1]:,}")
     return matrix
+
+
+def _means(table: np.ndarray, groups: Sequence[Sequence[int] | np.ndarray]) -> np.ndarray:
+    """The mean of each group of rows, and zeros for an empty one."""
+    means = np.zeros((len(groups), table.shape[1]), np.float32)
+    for place, rows in enumerate(groups):
+        if len(rows):
+            means[place] = np.add.reduce(table.take(rows, axis=0)) / len(rows)
+    return means
 
 
 class VectorTable:
@@ -85,7 +97,7 @@ class VectorTable:
         *,
         tokenizer: Tokenizer | None = None,
     ) -> None:
-        keys = [word if type(word) is str else as_key(word) for word in words]
+        keys = list(map(as_key, words))
         vocabulary = Vocabulary.from_words(keys, counts, tokenizer or Tokenizer(keep_case=True))
         self._hold(vocabulary, vectors, lower_case_fallback=tokenizer is None)
         vocabulary.index  # noqa: B018 - building it refuses a repeated word
@@ -130,6 +142,7 @@ class VectorTable:
         self.counts = vocabulary.counts[RESERVED:]
         self.vectors = _matrix("vectors", vectors, len(self.words))
         self.lower_case_fallback = lower_case_fallback
+        self._normalize = (Tokenizer() if lower_case_fallback else vocabulary.tokenizer).normalize
         self.output_vectors: np.ndarray | None = None
         self.subwords: Subwords | None = None
         self.subword_vectors: np.ndarray | None = None
@@ -141,7 +154,7 @@ class VectorTable:
     @cached_property
     def scale(self) -> np.ndarray:
         """One over each vector's length, worked out on first use."""
-        scale = inverse_norms(np.asarray(self.vectors))
+        scale = inverse_norms(self.vectors)
         require_finite(self.words, self.vectors, scale)
         return scale
 
@@ -160,13 +173,22 @@ class VectorTable:
 
     def __getitem__(self, words: Key | Iterable[Key]) -> np.ndarray:
         """The vector of a word, or [n, dim] for several. An integer is a key, never a row number."""
+        if type(words) is str and (found := self.vocabulary.index.get(words)):  # by far the commonest call
+            return self.vectors[found - RESERVED].copy()
         if isinstance(words, str | bytes) or not isinstance(words, Iterable):
-            return self._vector(as_key(words))
-        return np.array([self._vector(as_key(word)) for word in words], np.float32).reshape(-1, self.dim)
+            return self[[words]][0]
+        keys = list(map(as_key, words))
+        rows = [self.find(key) for key in keys]
+        if None not in rows:
+            return self.vectors.take(np.array(rows, np.intp), axis=0)
+        vectors = self.vectors.take([row or 0 for row in rows], axis=0)
+        unseen = [place for place, row in enumerate(rows) if row is None]
+        vectors[unseen] = self._from_subwords([keys[place] for place in unseen])
+        return vectors
 
     def spell(self, word: str) -> str:
         """`word` as training would have spelled it: "New York" may become "new_york"."""
-        word = (Tokenizer() if self.lower_case_fallback else self.vocabulary.tokenizer).normalize(word)
+        word = self._normalize(word)
         return word.replace(" ", DELIMITER) if self.vocabulary.phrases else word
 
     def find(self, word: Key) -> int | None:
@@ -182,24 +204,22 @@ class VectorTable:
             raise UnknownWordError(str(word), self.words)
         return row
 
-    def _vector(self, word: str) -> np.ndarray:
-        if self.subwords is not None and self.subword_vectors is not None and word not in self:
-            spelled = self.spell(word)
-            if 0 < len(spelled) <= MAX_WORD_LENGTH and len(buckets := self.subwords.ids([spelled])[0]):
-                return np.asarray(self.subword_vectors[buckets]).mean(axis=0)
-        return np.array(self.vectors[self.row(word)])
+    def _from_subwords(self, words: list[str]) -> np.ndarray:
+        if self.subwords is None or self.subword_vectors is None:
+            raise UnknownWordError(words[0], self.words)
+        spelled = list(map(self.spell, words))
+        for word, spelling in zip(words, spelled, strict=True):
+            if not max(self.subwords.min_n - 2, 1) <= len(spelling) <= MAX_WORD_LENGTH:
+                raise UnknownWordError(word, self.words)
+        buckets, offsets = self.subwords.ids(spelled)
+        return _means(self.subword_vectors, [buckets[a:b] for a, b in pairwise(offsets.tolist())])
 
     def embed_texts(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """The mean vector of each text's known words, [n, dim], and whether it had any, [n]."""
         if isinstance(texts, str):
             raise InputError("embed_texts takes a list of texts. For one text, use embed_text.")
-        table = np.asarray(self.vectors)
         rows = [self._rows_of_text(text) for text in texts]
-        means = np.zeros((len(rows), self.dim), np.float32)
-        for mean, found in zip(means, rows, strict=True):
-            if found:
-                mean[:] = table[found].mean(axis=0)
-        return means, np.array([bool(found) for found in rows], bool)
+        return _means(self.vectors, rows), np.array([bool(found) for found in rows], bool)
 
     def embed_text(self, text: str) -> np.ndarray:
         """The mean vector of the known words of `text`, which must have one."""

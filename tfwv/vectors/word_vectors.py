@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from tfwv.checks import check_choice, check_whole
 from tfwv.errors import InputError
 from tfwv.publish import Replaces, StrPath, publish
 from tfwv.text import RESERVED, Tokenizer, Vocabulary
@@ -82,8 +83,8 @@ class WordVectors(VectorQueries):
             encoding: That of a file's keys.
             tokenizer: How to read typed words and texts for a file. A run has its own.
         """
-        if limit is not None and limit < 1:
-            raise InputError(f"limit must be at least 1. Received: {limit}")
+        if limit is not None:
+            check_whole("limit", limit, most=np.inf)
         if not Path(path).expanduser().is_dir():
             return cls(*read_vectors(path, limit=limit, encoding=encoding), tokenizer=tokenizer)
         if tokenizer is not None:
@@ -96,9 +97,7 @@ class WordVectors(VectorQueries):
 
         Only a run keeps the tokenizer, phrases and subwords. A file is compressed as its suffix says.
         """
-        if format not in FORMATS:
-            raise InputError(f"format must be one of {', '.join(FORMATS)}. Received: {format!r}")
-        write, replaces = FORMATS[format]
+        write, replaces = FORMATS[check_choice("format", format, FORMATS)]
         with publish(path, overwrite=overwrite, replaces=replaces) as draft:
             require_finite(self.words, self.vectors)
             write(draft, self)
@@ -211,5 +210,5 @@ class WordVectors(VectorQueries):
         )
         layer.embeddings.assign(self.by_id(self.vectors))
         if self.subword_vectors is not None:
-            layer.subword_embeddings.assign(np.asarray(self.subword_vectors))
+            layer.subword_embeddings.assign(self.subword_vectors)
         return layer
