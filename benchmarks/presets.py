@@ -35,10 +35,15 @@ SPACES = {
 }
 #: These act after training, so every trial tries them all.
 MIXES = {
-    "fast": {"output_share": [0.0, 0.25, 0.5, 1.0], "centered": [False, True]},
-    "best": {"output_share": [0.0, 0.25, 0.4], "word_share": [0.25, 0.5, 1.0], "centered": [False, True]},
+    "fast": {"output_share": [0.0, 0.25, 0.5, 1.0], "centered": [False, True], "whitening": [0.0, 0.15]},
+    "best": {
+        "output_share": [0.0, 0.25, 0.4, 0.6],
+        "word_share": [0.25, 0.5, 1.0],
+        "whitening": [0.0, 0.1, 0.2],
+    },
 }
-WEIGHTS = [2, 1, 1]  # the analogies are thousands of questions, and the others a few hundred pairs
+#: Of analogies, WS-353 and SimLex. The one that is nearest to missing its target counts double.
+WEIGHTS = {"fast": [2, 1, 1], "best": [1, 2, 1]}
 
 
 class OnEachCorpus(HyperModel):
@@ -47,7 +52,7 @@ class OnEachCorpus(HyperModel):
         self.corpora = [settings.read_corpus(path) for path in paths]
         self.mixes = [dict(zip(mixes, values, strict=True)) for values in product(*mixes.values())]
         super().__init__(self.corpora[0], self.scores, settings, space=SPACES[preset])
-        self.files = files
+        self.files, self.weights = files, WEIGHTS[preset]
 
     def scores(self, vectors) -> list[float]:
         return [vectors.evaluate(path).score for path in self.files]
@@ -58,7 +63,7 @@ class OnEachCorpus(HyperModel):
             model = settings.new_model(corpus.vocabulary)
             model.fit(settings.dataset(corpus, model), verbose=0)
             scores.append([self.scores(model.word_vectors(**mix)) for mix in self.mixes])
-        totals = np.average(scores, -1, WEIGHTS).mean(0)
+        totals = np.average(scores, -1, self.weights).mean(0)
         best = totals.argmax()
         by_corpus = (formatted(np.multiply(each[best], [100, 1, 1])) for each in scores)
         row(*hp.values.values(), *self.mixes[best].values(), *by_corpus, f"{totals[best]:.4f}")

@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 
 from tfwv.layers import SubwordEmbedding, WordEmbedding
+from tfwv.layers.block_products import scores, weighted_sums
 from tfwv.layers.context_bag import ContextBag
 
 random = np.random.default_rng(0)
@@ -86,3 +87,20 @@ def test_frozen_rows_get_no_gradient():
         1,
         1,
     ]
+
+
+@pytest.mark.parametrize("centers", [3, 70])
+def test_block_products_and_their_gradients_equal_einsum(centers):
+    rows, hidden, weights = (
+        tf.constant(random.normal(size=shape)) for shape in [(2, 5, 4), (2, centers, 4), (2, 5, centers)]
+    )
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch([rows, hidden])
+        ours = tf.sin(scores(rows, hidden)), tf.sin(weighted_sums(weights, rows) * hidden)
+        plain = (
+            tf.sin(tf.einsum("bnd,bcd->bnc", rows, hidden)),
+            tf.sin(tf.einsum("bnc,bnd->bcd", weights, rows) * hidden),
+        )
+    for a, b in zip(ours, plain, strict=True):
+        for found, expected in zip(*([x, *tape.gradient(x, [rows, hidden])] for x in (a, b)), strict=True):
+            np.testing.assert_allclose(found, expected, atol=1e-12)

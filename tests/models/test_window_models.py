@@ -182,3 +182,29 @@ def test_the_result_mixes_own_row_spelling_and_output_vector(topics):
     model.objective.table.assign(np.full(model.objective.table.shape, 6))
     np.testing.assert_allclose(model.word_vectors(0, centered=False).vectors, 3, 1e-6)  # 8 / 4 + 1
     np.testing.assert_allclose(model.word_vectors(0.5, False, word_share=1).vectors, 8, 1e-6)  # (9 + 3) / 1.5
+
+
+def test_whitening_evens_out_the_variances_and_treats_unseen_words_alike(topics):
+    model = SkipGram(topics.vocabulary, 4, subwords=Subwords(buckets=99), word_share=0.0, whitening=0.5)
+    ngrams = np.random.default_rng(0).normal(size=(99, 4)) @ [
+        [3, 1, 0, 0],
+        [0, 1, 0, 0],
+        [0, 0, 2, 1],
+        [0, 0, 0, 1],
+    ]
+    model.embedding.ngram_embeddings.assign(ngrams + 1)
+    vectors = model.word_vectors(output_share=0)
+    moments = np.einsum("w,wi,wj->ij", vectors.counts**0.75, vectors.vectors, vectors.vectors)
+    np.testing.assert_allclose(moments / moments[0, 0], np.eye(4), atol=1e-3)
+    spelled = vectors.subword_vectors[vectors.subwords.ids(["reda"])[0]].mean(0)
+    np.testing.assert_allclose(spelled, vectors["reda"], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "centers"), [({}, 2048), ({"dim": 8}, 4096), ({"dim": 300}, 512), ({"subwords": True}, 1024)]
+)
+def test_wider_rows_get_a_smaller_batch(settings, centers):
+    corpus = tfwv.Corpus.from_tokens([["a", "b"] * 250_000])
+    model = SkipGram(corpus.vocabulary, **settings)
+    assert model.training_data(windows(corpus, subsample=0)).rows * 32 == centers
+    assert model.training_data(windows(corpus, subsample=0, batch_size=64)).rows == 2

@@ -33,8 +33,8 @@ def windows(
     Args:
         window: Context words on each side of a center.
         subsample: word2vec's threshold for dropping frequent words; 0 keeps all.
-        batch_size: Center words a step, rounded up to whole blocks. By default 4,096, or less with subwords
-            or for a corpus that would then have few steps.
+        batch_size: Center words a step, rounded up to whole blocks. By default 4,096, or the model's
+            `usual_batch`; less for a corpus that would then have few steps.
         keep_unknown: Whether words outside the vocabulary hold their place, as `UNKNOWN`.
 
     Returns:

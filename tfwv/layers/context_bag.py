@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfwv.checks import check_whole
+from tfwv.layers.block_products import weighted_sums
 from tfwv.layers.tensors import materialized
 from tfwv.layers.window import by_offset
 
@@ -36,7 +37,7 @@ class ContextBag(keras.layers.Layer):
 
     def call(self, vectors: tf.Tensor, weights: tf.Tensor, *, offsets: Sequence[int]) -> tf.Tensor:
         """`vectors` is [blocks, span, dim]; `weights` is [blocks, span, centers], and 0 off `offsets`."""
-        hidden = tf.matmul(weights, vectors, transpose_a=True)
+        hidden = weighted_sums(weights, vectors)
         if not self.position_dims:
             return hidden
         scales = tf.gather(self.positions, np.clip(offsets, -MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET) - 1

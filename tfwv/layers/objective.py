@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from tfwv.checks import check_whole
 from tfwv.errors import InputError
+from tfwv.layers.block_products import scores
 from tfwv.layers.id_guard import IdGuard
 from tfwv.layers.tensors import array_weight, gather_rows, shape_of
 from tfwv.layers.word_embedding import LOADED_TABLES
@@ -126,7 +127,7 @@ class Objective(keras.layers.Layer):
         hidden = tf.cast(hidden, self.compute_dtype)
         rows = tf.cast(gather_rows(self.table, ids, self.frozen), self.compute_dtype)
         if ids.shape[-1] == 1:
-            logits = tf.matmul(tf.squeeze(rows, 2), hidden, transpose_b=True)
+            logits = scores(tf.squeeze(rows, 2), hidden)
         else:
             logits = tf.reduce_sum(rows * hidden[:, None], -1)
         logits = tf.cast(logits, self.variable_dtype)

@@ -63,8 +63,9 @@ class SubwordEmbedding(WordEmbedding):
         ids = self.guard.checked(ids)
         flat = tf.reshape(ids, [-1])
         first = look_up(self.offsets, flat)
-        means = self._sampled_means if training and self.sampled_ngrams else self._means
-        spelling = means(first, look_up(self.offsets, flat + 1) - first)
+        count = look_up(self.offsets, flat + 1) - first
+        size = self.sampled_ngrams if training else None
+        spelling = self._sampled_means(first, count, size) if size else self._means(first, count)
         vectors = gather_rows(self.embeddings, ids, self.frozen)
         return tf.cast(vectors + tf.reshape(spelling, shape_of(vectors)), self.compute_dtype)
 
@@ -75,11 +76,11 @@ class SubwordEmbedding(WordEmbedding):
         shares = used / tf.maximum(tf.reduce_sum(used, -1, keepdims=True), 1)
         return look_up(self.ngrams, first[:, None] + tf.where(inside, picks, 0)), shares
 
-    def _sampled_means(self, first: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-        """One draw from each of `sampled_ngrams` equal stretches of a word's list."""
-        stride = tf.maximum(tf.cast(count[:, None], tf.float32) / self.sampled_ngrams, 1)
-        draws = self.random.uniform([*shape_of(first), self.sampled_ngrams]) * 0.999
-        picks = tf.cast((draws + np.arange(self.sampled_ngrams, dtype=np.float32)) * stride, tf.int32)
+    def _sampled_means(self, first: tf.Tensor, count: tf.Tensor, size: int) -> tf.Tensor:
+        """One draw from each of `size` equal stretches of a word's list."""
+        stride = tf.maximum(tf.cast(count[:, None], tf.float32) / size, 1)
+        draws = self.random.uniform([*shape_of(first), size]) * 0.999
+        picks = tf.cast((draws + np.arange(size, dtype=np.float32)) * stride, tf.int32)
         buckets, shares = self._picked(first, count, picks)
         # Frozen words share the n-grams, so those must hold still too.
         rows = gather_rows(self.ngram_embeddings, buckets, self.subwords.buckets if self.frozen else 0)

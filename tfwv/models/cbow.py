@@ -40,9 +40,11 @@ class CBOW(WindowModel):
             accumulator=3.0,
             rate_scales={"positions": 0.1},
             epochs=2,
-            window=7,
-            num_sampled=7,
+            learning_rate=0.8,
+            window=6,
+            num_sampled=9,
             output_share=0.3,
+            usual_batch=1024,
         ),
         "softmax": replace(_RECIPE, use_bias=True, steps_per_execution=4),
     }

@@ -15,6 +15,7 @@ from tfwv.layers import SubwordEmbedding, WordEmbedding
 from tfwv.models.memory import check_memory
 from tfwv.models.recipe import Recipe
 from tfwv.models.trainer import Trainer
+from tfwv.models.whitening import mean_vector, whitener
 from tfwv.publish import StrPath
 from tfwv.text import RESERVED, Vocabulary
 from tfwv.text.subwords import Subwords
@@ -52,7 +53,7 @@ class EmbeddingModel(Trainer):
             )
         self.vocabulary = vocabulary
         self.dim = check_whole("dim", dim, most=MAX_DIM)
-        recipe = dataclasses.replace(recipe, **{k: v for k, v in changes.items() if v is not None})
+        recipe = recipe.changed(changes)
         if subwords:
             rates = {"inputs/embeddings": recipe.word_rate, "inputs/ngram_embeddings": recipe.ngram_rate}
             recipe = dataclasses.replace(recipe, rate_scales={**rates, **recipe.rate_scales})
@@ -123,27 +124,35 @@ class EmbeddingModel(Trainer):
         return getattr(dataset, "feed", dataset)
 
     def word_vectors(
-        self, output_share: float | None = None, centered: bool | None = None, word_share: float | None = None
+        self, output_share: float | None = None, centered: bool | None = None, **more: float
     ) -> WordVectors:
-        """A copy of the vectors, to query, evaluate or save. See `Recipe` for the arguments."""
-        share = self.recipe.output_share if output_share is None else output_share
+        """A copy of the vectors, to query, evaluate or save.
+
+        The arguments, and `word_share` and `whitening`, replace those of the model's `Recipe`.
+        """
+        changes: dict[str, Any] = {"output_share": output_share, "centered": centered, **more}
+        recipe = self.recipe.changed(changes)
         vectors, outputs, ngrams = self.embedding.embeddings.numpy(), self.output_vectors(), None
         if self.subwords:
             ngrams, spelling = self.embedding.ngram_embeddings.numpy(), self.embedding.ngram_means()
-            vectors = spelling + vectors * (self.recipe.word_share if word_share is None else word_share)
-        if share:
+            vectors = spelling + recipe.word_share * vectors
+        if recipe.output_share:
             if outputs.shape != vectors.shape:
                 raise InputError(
                     f"Cannot add output vectors {outputs.shape} to input vectors {vectors.shape}."
                 )
-            vectors += share * outputs
-            vectors /= 1 + share
-        if self.recipe.centered if centered is None else centered:
-            # New words must line up with frozen ones, which were centered without them.
-            words = slice(RESERVED, self.frozen or None)
-            vectors -= vectors[words].mean(0, dtype=np.float64)
+            vectors += recipe.output_share * outputs
+            vectors /= 1 + recipe.output_share
+        # New words must line up with frozen ones, which were centered and whitened without them.
+        words = slice(RESERVED, self.frozen or None)
+        if recipe.centered or recipe.whitening:
+            weights = self.vocabulary.counts[words] ** 0.75 if recipe.whitening else None
+            vectors -= mean_vector(vectors[words], weights)
             if ngrams is not None:
-                ngrams -= spelling[words].mean(0, dtype=np.float64)
+                ngrams -= mean_vector(spelling[words], weights)
+            if weights is not None:
+                matrix = whitener(vectors[words], weights, recipe.whitening)
+                vectors, ngrams = vectors @ matrix, None if ngrams is None else ngrams @ matrix
         if self.frozen and (kept := self.frozen_vectors.numpy()).any():
             vectors[: self.frozen] = kept
         matching = outputs if outputs.shape == vectors.shape else None

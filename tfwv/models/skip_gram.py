@@ -20,13 +20,17 @@ class SkipGram(WindowModel):
     """Trains on `tfwv.data.windows(corpus)`, or on `pairs(corpus).batch(n)`. See `WindowModel`."""
 
     RECIPES: ClassVar = {
-        "negative": Recipe(0.4, 5.0),
+        "negative": Recipe(0.4, 12.0),
         "nce": Recipe(0.4, 5.0, use_bias=True),
         "sampled-softmax": Recipe(0.4, 5.0, use_bias=True),
-        "hierarchical": Recipe(0.4, 10.0, epochs=3, window=6, subsample=1e-4, num_sampled=5, centered=True),
+        "hierarchical": Recipe(
+            0.4, 10.0, epochs=3, window=6, subsample=1e-4, num_sampled=5, centered=True, usual_batch=1024
+        ),
         "softmax": Recipe(0.4, 5.0, use_bias=True, steps_per_execution=4),
     }
-    WITH_SUBWORDS: ClassVar = {"negative": {"subsample": 1e-4, "num_sampled": 32, "centered": True}}
+    WITH_SUBWORDS: ClassVar = {
+        "negative": {"accumulator": 5.0, "subsample": 1e-4, "num_sampled": 32, "centered": True}
+    }
 
     def __init__(
         self, vocabulary: Vocabulary, dim: int = 100, objective: str = "negative", **kwargs: Any

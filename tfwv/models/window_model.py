@@ -1,6 +1,7 @@
 """A context encoder with any objective, trained on windows."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -64,7 +65,6 @@ class WindowModel(EmbeddingModel):
         recipe = cls.RECIPES[check_choice("objective", objective, cls.RECIPES)]
         if not subwords:
             return recipe
-        # A word then takes nine rows, and a larger batch of them falls out of the processor's cache.
         return dataclasses.replace(recipe, usual_batch=1024, **cls.WITH_SUBWORDS.get(objective, {}))
 
     def _new_objective(self) -> layers.Objective:
@@ -127,11 +127,12 @@ class WindowModel(EmbeddingModel):
         self.check_elements(dataset.element_spec)
         if not isinstance(source, WindowFeed):
             return source
+        width_ratio = 2.0 ** round(math.log2(100 / self.dim))
         defaults: dict[str, Any] = {
             "window": self.recipe.window,
             "subsample": self.recipe.subsample,
             "keep_unknown": self.keeps_unknown,
-            "usual_batch": self.recipe.usual_batch,
+            "usual_batch": min(max(round(self.recipe.usual_batch * width_ratio), 512), 4096),
         }
         return dataclasses.replace(
             source, **{k: v for k, v in defaults.items() if getattr(source, k) is None}

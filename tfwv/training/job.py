@@ -42,6 +42,7 @@ INHERITED = (
         "noise_exponent",
         "word_rate",
         "word_share",
+        "whitening",
     ),
 )
 

@@ -12,6 +12,7 @@ from tfwv import data, models
 from tfwv.checks import check_choice, check_number, check_whole
 from tfwv.data.windows import MAX_WINDOW
 from tfwv.errors import InputError
+from tfwv.models.recipe import Recipe
 from tfwv.publish import StrPath
 from tfwv.text import Vocabulary
 from tfwv.vectors.table import MAX_DIM
@@ -23,12 +24,11 @@ PRESETS: dict[str, dict[str, Any]] = {
         "epochs": 3,
         "window": 3,
         "subsample": 3e-5,
-        "negatives": 10,
+        "negatives": 7,
         "num_sampled": 26,
-        "learning_rate": 0.8,
+        "learning_rate": 0.6,
         "accumulator": 5.0,
-        "output_share": 0.5,
-        "centered": True,
+        "output_share": 0.25,
     },
     "best": {
         "model": "skipgram",
@@ -57,19 +57,8 @@ _NEEDS_OBJECTIVE = {
 }
 _CORPUS = ("min_count", "max_vocab", "tokenizer", "keep_case", "markers", "phrases", "encoding", "column")
 _MODEL = (
-    *("dim", "objective", "window", "negatives", "num_sampled", "noise_exponent", "tree", "subsample"),
-    *(
-        "position_dims",
-        "combine",
-        "x_max",
-        "subwords",
-        "word_rate",
-        "ngram_rate",
-        "word_share",
-        "output_share",
-        "centered",
-    ),
-    *("epochs", "learning_rate", "accumulator", "seed"),
+    *("dim", "objective", "noise_exponent", "tree", "position_dims", "combine", "x_max", "subwords", "seed"),
+    *(field.name for field in dataclasses.fields(Recipe)),
 )
 
 
@@ -98,6 +87,7 @@ class Settings:
     word_share: float | None = None
     output_share: float | None = None
     centered: bool | None = None
+    whitening: float | None = None
     epochs: int | None = None
     learning_rate: float | None = None
     accumulator: float | None = None

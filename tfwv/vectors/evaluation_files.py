@@ -48,6 +48,7 @@ def read_evaluation_file(path: StrPath, encoding: str = "utf-8") -> Analogies | 
         for number, line in enumerate(chain.from_iterable(line_batches(chunks, encoding)), 1):
             if number > MAX_LINES:
                 raise InputError(f"an evaluation file has at most {MAX_LINES:,} lines.")
+            line = line.replace("\0", "")
             if line.strip().strip('\t,;"') and not line.lstrip().startswith(("#", '"# ')):
                 lines.append((number, line))
         if not lines:
@@ -97,12 +98,14 @@ def _pairs(lines: Lines) -> tuple[list[tuple[str, str]], list[float]]:
             f"but line {lines[0][0]:,} is {lines[0][1][:60]!r}."
         )
     # A first pair with a bad rating must not pass for a header, so a header that is known by its names wins.
-    named = [i for i in range(start) if any(map(_SCORE_NAME.search, rows[i][2:]))]
+    named = [i for i in range(start) if _is_header(rows[i])]
     header = rows[named[-1] if named else start - 1] if start else []
     first, second, score = _columns(header, rows[start], lines[start][0])
     width = max(len(rows[start]), len(header))
     if named:
-        start = next(i for i in range(named[-1] + 1, start + 1) if len(rows[i]) > 1)
+        start = next(
+            i for i in range(named[-1] + 1, start + 1) if re.search(r"\w", lines[i][1])
+        )  # past any rule
     elif len(header) > 1:
         number, line = lines[start - 1]
         warnings.warn(f"Line {number} has no rating, and is taken for a header: {line[:60]!r}", stacklevel=4)
@@ -120,7 +123,9 @@ def _columns(header: list[str], row: list[str], number: int) -> tuple[int, int, 
     """Where the two words and the rating are, from the header and the first row."""
     header = header if len(header) >= len(row) else []
     words = [i for i, name in enumerate(header) if _WORD_NAME.fullmatch(name)]
-    first, second = words if len(words) == 2 else [i for i, cell in enumerate(row) if cell][:2]
+    if len(words) != 2:
+        words = [1, 2] if _rating_leads(row) else [i for i, cell in enumerate(row) if cell][:2]
+    first, second = words
     numeric = [i for i, cell in enumerate(row) if i not in (first, second) and _number(cell) is not None]
     named = [i for i in numeric if header and _SCORE_NAME.search(header[i])]
     # With "1 cat dog 7.5" the words may as well be the second and third.
@@ -144,8 +149,17 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return cells
 
 
+def _is_header(row: list[str]) -> bool:
+    return any(map(_SCORE_NAME.search, row[2:])) or sum(bool(_WORD_NAME.fullmatch(c)) for c in row) == 2
+
+
 def _is_pair(row: list[str]) -> bool:
-    return sum(map(bool, row)) >= 3 and any(_number(cell) is not None for cell in row[2:])
+    return sum(map(bool, row)) >= 3 and (any(_number(c) is not None for c in row[2:]) or _rating_leads(row))
+
+
+def _rating_leads(row: list[str]) -> bool:
+    """A whole number there may as well count the rows, of a file with no ratings."""
+    return len(row) == 3 and [_number(c) is None for c in row] == [False, True, True] and not row[0].isdigit()
 
 
 def _number(cell: str) -> float | None:

@@ -176,7 +176,7 @@ class VectorTable:
         if type(words) is str and (found := self.vocabulary.index.get(words)):  # by far the commonest call
             return self.vectors[found - RESERVED].copy()
         if isinstance(words, str | bytes) or not isinstance(words, Iterable):
-            return self[[words]][0]
+            return self[[as_key(words)]][0]
         keys = list(map(as_key, words))
         rows = [self.find(key) for key in keys]
         if None not in rows:
