@@ -1,4 +1,4 @@
-"""The defaults beside gensim's, on inputs they were not tuned to.
+"""The defaults beside the peers', on inputs they were not tuned to.
 
 python benchmarks/elsewhere.py CORPUS [OTHER_TEXT ...]
 """
@@ -13,6 +13,15 @@ from harness import Result, formatted, header, peer, row, tfwv, write_lines
 
 from tfwv.text import Tokenizer
 
+#: tfwv's flags, and the peer with its settings.
+MODELS = {
+    "skipgram": ("", "gensim", "sg=1"),
+    "cbow": ("--model cbow", "gensim", "sg=0"),
+    "hierarchical": ("--model cbow --objective hierarchical", "gensim", "sg=0 hs=1 negative=0"),
+    "subwords": ("--subwords", "fasttext", ""),
+    "glove": ("--model glove", None, ""),
+    "lm": ("--model lm", None, ""),
+}
 random = np.random.default_rng(0)
 ANGLES = random.uniform(0, 2 * np.pi, 50)
 
@@ -44,34 +53,48 @@ def english_score(result: Result) -> str:
 
 
 def contest(
-    name: str, ours: Path, theirs: Path, score=english_score, flags: str = "", settings: str = ""
+    name: str,
+    ours: Path,
+    theirs: Path,
+    score=None,
+    flags: str = "",
+    settings: str = "",
+    models: str = "skipgram",
 ) -> None:
-    results = tfwv(ours, folder, flags), peer("gensim", theirs, folder, f"sg=1 {settings}")
-    row(name, *(f"{result.seconds:.1f}" for result in results), *(score(r) if score else "" for r in results))
+    for model in models.split():
+        model_flags, rival, rival_settings = MODELS[model]
+        results = [tfwv(ours, folder, f"{model_flags} {flags}")]
+        results += [peer(rival, theirs, folder, f"{rival_settings} {settings}")] if rival else []
+        seconds, scores = [f"{r.seconds:.1f}" for r in results], [score(r) if score else "" for r in results]
+        blank = [""] * (not rival)
+        row(name, model, *seconds, *blank, *scores, *blank)
 
 
 with tempfile.TemporaryDirectory(dir=".") as scratch:
     folder, tokens = Path(scratch), Path(sys.argv[1]).read_text().split()
-    header("input", "tfwv seconds", "gensim seconds", "tfwv's scores", "gensim's scores")
-    for path in map(Path, sys.argv[2:]):  # gensim is given these already tokenized
+    header("input", "model", "tfwv seconds", "peer's seconds", "tfwv's scores", "peer's scores")
+    for path in map(Path, sys.argv[2:]):  # the peers are given these already tokenized
         lines = [Tokenizer().tokenize(line) for line in path.read_text().splitlines()]
         ready = write_lines(
             (word for line in lines for word in line), filter(None, map(len, lines)), folder / "a.txt"
         )
-        contest(path.name, path, ready, english_score if "wiki" in path.name else None)
+        if "wiki" in path.name:
+            contest(path.name, path, ready, english_score, models="skipgram cbow")
+        else:
+            contest(path.name, path, ready, models="skipgram subwords")
     path = write_lines(tokens[:3_000_000], random.integers(3, 11, 10**6), folder / "a.txt")
-    contest("3M tokens, in lines of 3 to 10", path, path)
+    contest("3M tokens, in lines of 3 to 10", path, path, english_score, models="skipgram cbow glove")
     contest("3M items in baskets, of 50 kinds", baskets(path), path, basket_score)
-    contest("50,000 tokens", write_lines(tokens[:50_000], repeat(1000), path), path)
-    contest("100 lines", write_lines(tokens, repeat(20, 100), path), path, None)
+    contest("50,000 tokens", write_lines(tokens[:50_000], repeat(1000), path), path, english_score)
+    contest("100 lines", write_lines(tokens, repeat(20, 100), path), path, models="skipgram cbow subwords lm")
     write_lines(tokens[:1_000_000], repeat(1000), path)
-    contest("1M tokens, dim 300", path, path, flags="--dim 300", settings="vector_size=300")
-    contest("1M tokens, window 15", path, path, flags="--window 15", settings="window=15")
+    both = "skipgram cbow"
+    contest("1M tokens, dim 300", path, path, english_score, "--dim 300", "vector_size=300", both)
+    contest("1M tokens, window 15", path, path, english_score, "--window 15", "window=15", both)
     (folder / "many").mkdir()
     for index in range(5000):
         write_lines(tokens[200 * index : 200 * index + 200], [200], folder / "many" / f"{index}.txt")
-    contest("1M tokens in 5,000 files (gensim: in one)", folder / "many", path)
+    contest("1M tokens in 5,000 files (gensim: in one)", folder / "many", path, english_score)
     write_lines(map(str, random.permutation(3_000_000) % 1_000_000), repeat(1000), path)
-    contest(
-        "3M tokens, 1M words, 1 epoch", path, path, None, "--min-count 1 --epochs 1", "min_count=1 epochs=1"
-    )
+    once = "--min-count 1 --epochs 1", "min_count=1 epochs=1"
+    contest("3M tokens, 1M words, 1 epoch", path, path, None, *once, "skipgram cbow hierarchical")

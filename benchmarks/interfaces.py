@@ -74,6 +74,10 @@ def training(tokens: list[str], lines: list[str]) -> Iterator[Contest]:
     dataset = tf.data.Dataset.from_tensor_slices(lines)
     adapt = lambda: keras.layers.TextVectorization().adapt(dataset.batch(1024))  # noqa: E731
     yield "`from_dataset`", partial(tfwv.Corpus.from_dataset, dataset), "Keras", adapt
+    corpus = tfwv.Corpus.from_tokens([tokens[:20_000]], min_count=1)
+    labeled = lambda: list(tfwv.data.labeled_pairs(corpus, 2, 4).batch(4096))  # noqa: E731
+    ids, skipgrams = corpus.read(0, corpus.size).tolist(), tf.keras.preprocessing.sequence.skipgrams
+    yield "`labeled_pairs`", labeled, "Keras", partial(skipgrams, ids, len(corpus.vocabulary), 2, 4)
 
 
 def generated(words: list[str], subwords: bool = False) -> tuple[tfwv.WordVectors, KeyedVectors]:
@@ -239,6 +243,7 @@ GROUPS = {group.__name__: group for group in (training, queries, serving, layers
 @click.option("--only", multiple=True, type=click.Choice(list(GROUPS)), help="May be repeated.")
 def main(corpus: Path, other_text: Path, only: tuple[str, ...]) -> None:
     """CORPUS gives the token lists, and OTHER_TEXT the raw lines and the words of the generated vectors."""
+    keras.config.disable_interactive_logging()
     tokens = corpus.read_text()[:20_000_000].split()
     lines = [line for line in other_text.read_text().splitlines() if len(line) > 50]
     header("measure", "tfwv", "peer", "peer's", "speed")

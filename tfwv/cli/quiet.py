@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
+#: Keras imports these if it can, for audio and pictures, and they take most of a second.
+_UNNEEDED = {"scipy.signal", "matplotlib.pyplot"}
+
 
 def import_tensorflow() -> ModuleType:
     """Import and return TensorFlow, silenced unless the user has set `TF_CPP_MIN_LOG_LEVEL`.
@@ -21,11 +24,13 @@ def import_tensorflow() -> ModuleType:
         return tf
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     gc.disable()  # the import makes a million lasting objects; scanning them, now and at exit, takes a second
-    sys.modules.setdefault("scipy.signal", None)  # type: ignore[arg-type]  # half a second, for Keras's audio
+    blocked = dict.fromkeys(_UNNEEDED - sys.modules.keys())
+    sys.modules.update(blocked)  # type: ignore[arg-type]
     with _no_standard_error():  # some libraries log while they load, before that setting is read
         import keras  # noqa: F401
         import tensorflow as tf
-    sys.modules.pop("scipy.signal")
+    for name in blocked:
+        del sys.modules[name]
     gc.freeze()
     gc.enable()
     for name in ("tensorflow", "absl"):

@@ -17,6 +17,9 @@ Arrays = dict[str, np.ndarray]
 PIECE = 4096  # records read from disk at a time
 POOL = 512  # pieces shuffled together in memory
 
+#: tf.data would rewrite the source of each function that it maps, which takes most of a second in all.
+without_autograph = tf.autograph.experimental.do_not_convert
+
 
 class Feed(ABC):
     """What a training dataset is made from.
@@ -84,6 +87,7 @@ class Feed(ABC):
             batches[name] = padded.take(order, axis=0, mode="clip").reshape(-1, self.rows, *array.shape[1:])
         return batches
 
+    @without_autograph
     def stacks(self, start: Any, stop: Any, height: int) -> tf.data.Dataset:
         """The batches from step `start` up to step `stop` of the endless run of epochs, `height` at a time.
 
@@ -121,6 +125,7 @@ class Feed(ABC):
         epochs = tf.data.Dataset.range(start // self.steps, -(-stop // self.steps))
         return untuned(epochs.flat_map(pools).map(load).prefetch(1).flat_map(cut))
 
+    @without_autograph
     def dataset(self) -> tf.data.Dataset:
         """One epoch of batches: the next one each time it is iterated."""
         starts = itertools.count(0, self.steps)

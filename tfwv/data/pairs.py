@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tfwv.checks import check_whole
 from tfwv.data.corpus import Corpus
-from tfwv.data.feed import untuned
+from tfwv.data.feed import untuned, without_autograph
 from tfwv.data.noise import RANDOM_LIMIT, alias_table, draw_noise, noise_distribution
 from tfwv.data.windows import MAX_WINDOW
 from tfwv.text import RESERVED, START, UNKNOWN
@@ -16,6 +16,7 @@ from tfwv.text import RESERVED, START, UNKNOWN
 CHUNK_PAIRS = 2**20
 
 
+@without_autograph
 def pairs(corpus: Corpus, window: int = 5) -> tf.data.Dataset:
     """Unbatched (center id, context id) for every two words at most `window` apart in a sentence.
 
@@ -24,6 +25,7 @@ def pairs(corpus: Corpus, window: int = 5) -> tf.data.Dataset:
     return _unbatched(*_chunks(corpus, window), corpus)
 
 
+@without_autograph
 def labeled_pairs(
     corpus: Corpus, window: int = 5, negatives: int = 5, *, noise_exponent: float = 0.75, seed: int = 0
 ) -> tf.data.Dataset:

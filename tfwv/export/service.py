@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tfwv.errors import InputError
 from tfwv.layers.ragged_means import mean_rows
-from tfwv.layers.word_lookup import WordLookup, subword_ids
+from tfwv.layers.word_lookup import WordLookup, add_unseen
 from tfwv.text import RESERVED, START, UNKNOWN, Tokenizer, Vocabulary
 from tfwv.vectors import WordVectors
 
@@ -133,14 +133,10 @@ class Service(tf.Module):
         return tf.convert_to_tensor(self._table)
 
     def _vectors(self, words: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
-        known = ids != UNKNOWN
-        unseen = 0.0
+        vectors = tf.gather(self._whole_table(), tf.maximum(ids - RESERVED, 0))
+        vectors *= tf.cast(ids != UNKNOWN, vectors.dtype)[:, None]  # much quicker than `where`
         if self._subwords is not None:
-            buckets = subword_ids(tf.where(known, "", self._lookup.spell(words)), self._subwords)
-            unseen = mean_rows(self._subword_table, buckets)
-        vectors = tf.where(
-            known[:, None], tf.gather(self._whole_table(), tf.maximum(ids - RESERVED, 0)), unseen
-        )
+            vectors = add_unseen(vectors, words, ids, self._subwords, self._subword_table, self._lookup.spell)
         return tf.ensure_shape(vectors, [None, self._table.shape[1]])
 
     def _nearest(self, queries: tf.Tensor, k: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

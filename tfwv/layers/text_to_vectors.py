@@ -5,10 +5,9 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
-from tfwv.layers.ragged_means import mean_rows
 from tfwv.layers.text_to_ids import TextToIds
-from tfwv.layers.word_lookup import subword_ids
-from tfwv.text import PADDING, UNKNOWN, Vocabulary
+from tfwv.layers.word_lookup import add_unseen
+from tfwv.text import PADDING, Vocabulary
 from tfwv.text.subwords import Subwords
 
 
@@ -48,8 +47,7 @@ class TextToVectors(TextToIds):
         ids = rows.values
         vectors = tf.gather(self.embeddings.value, ids)
         if self.subwords is not None:
-            buckets = subword_ids(tf.where(ids == UNKNOWN, tokens.values, ""), self.subwords)
-            vectors += mean_rows(self.subword_embeddings.value, buckets)
+            vectors = add_unseen(vectors, tokens.values, ids, self.subwords, self.subword_embeddings.value)
         outputs = self.padded(tokens.with_values(tf.cast(vectors, self.dtype_policy.compute_dtype)))
         outputs._keras_mask = self.padded(rows) != PADDING  # or Keras has `compute_mask` tokenize again
         return outputs

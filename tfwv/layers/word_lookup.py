@@ -1,8 +1,11 @@
 """`WordVectors`' reading of words and texts as TensorFlow ops, shared by the text layers and SavedModels."""
 
+from collections.abc import Callable
+
 import tensorflow as tf
 
 from tfwv.data.tokenize import join_phrases, normalize, phrase_table, tokenize
+from tfwv.layers.ragged_means import mean_rows
 from tfwv.text import RESERVED, UNKNOWN, Tokenizer, Vocabulary
 from tfwv.text.phrases import DELIMITER
 from tfwv.text.subwords import HASH_START, MAX_WORD_LENGTH, Subwords, mix
@@ -42,6 +45,20 @@ class WordLookup(tf.Module):
     def token_ids(self, tokens: tf.RaggedTensor) -> tf.RaggedTensor:
         find = self.word_ids if self._lower_case_fallback else self._ids.lookup
         return tokens.with_values(find(tokens.values))
+
+
+def add_unseen(
+    vectors: tf.Tensor,
+    words: tf.Tensor,
+    ids: tf.Tensor,
+    subwords: Subwords,
+    table: tf.Variable,
+    spell: Callable = tf.identity,
+) -> tf.Tensor:
+    """`vectors` [n, dim] plus, for each of `words` whose id is `UNKNOWN`, the mean of its n-grams' rows."""
+    unseen = tf.where(ids == UNKNOWN)
+    buckets = subword_ids(spell(tf.gather_nd(words, unseen)), subwords)
+    return tf.tensor_scatter_nd_add(vectors, unseen, mean_rows(table, buckets))
 
 
 def subword_ids(words: tf.Tensor, subwords: Subwords) -> tf.RaggedTensor:

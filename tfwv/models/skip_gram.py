@@ -24,7 +24,15 @@ class SkipGram(WindowModel):
         "nce": Recipe(0.4, 5.0, use_bias=True),
         "sampled-softmax": Recipe(0.4, 5.0, use_bias=True),
         "hierarchical": Recipe(
-            0.4, 10.0, epochs=3, window=6, subsample=1e-4, num_sampled=5, centered=True, usual_batch=1024
+            0.5,
+            30.0,
+            epochs=6,
+            window=4,
+            subsample=1e-4,
+            num_sampled=5,
+            usual_batch=1024,
+            output_share=0.15,
+            centered=True,
         ),
         "softmax": Recipe(0.4, 5.0, use_bias=True, steps_per_execution=4),
     }

@@ -38,8 +38,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "subsample": 5e-5,
         "negatives": 10,
         "num_sampled": 36,
+        "output_share": 0.4,
         "word_share": 0.25,
-        "output_share": 0.25,
+        "whitening": 0.1,
     },
 }
 _WINDOW_MODELS = ("skipgram", "cbow", "lm")
