@@ -38,6 +38,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "subsample": 5e-5,
         "negatives": 10,
         "num_sampled": 36,
+        "learning_rate": 0.3,
         "output_share": 0.4,
         "word_share": 0.25,
         "whitening": 0.1,
