@@ -62,7 +62,7 @@ def reference_glove(programs: Path, corpus: Path, folder: Path) -> Result:
 @click.command()
 @click.argument("corpus", type=click.Path(exists=True, path_type=Path))
 @click.option("--only", multiple=True, type=click.Choice(list(CONTESTS)), help="May be repeated.")
-@click.option("--seeds", default=3, help="Runs of tfwv's skip-gram to average.")
+@click.option("--seeds", default=3, help="Runs of tfwv's skip-gram and fast preset to average.")
 @click.option(
     "--glove", type=click.Path(exists=True, path_type=Path), help="stanfordnlp/GloVe's build folder."
 )
@@ -119,9 +119,8 @@ def main(corpus: Path, only: tuple[str, ...], seeds: int, glove: Path | None, re
                     measure(rival, [summary(reference_glove(glove, corpus, folder))])
                 else:
                     measure(rival, [summary(peer(PEERS[rival][0], lines, folder, PEERS[rival][1]))])
-            runs = [
-                summary(tfwv(corpus, folder, f"{flags} --seed {s}")) for s in range(1 if flags else seeds)
-            ]
+            count = seeds if name in ("skipgram", "fast") else 1
+            runs = [summary(tfwv(corpus, folder, f"{flags} --seed {seed}")) for seed in range(count)]
             measure(f"tfwv {flags}".strip(), runs, rival, target)
 
 

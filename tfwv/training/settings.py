@@ -21,14 +21,15 @@ MODELS = {"skipgram": models.SkipGram, "cbow": models.CBOW, "lm": models.NeuralL
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {
         "model": "skipgram",
-        "epochs": 3,
+        "epochs": 4,
         "window": 3,
         "subsample": 3e-5,
         "negatives": 7,
         "num_sampled": 26,
         "learning_rate": 0.6,
         "accumulator": 5.0,
-        "output_share": 0.25,
+        "output_share": 0.5,
+        "whitening": 0.1,
     },
     "best": {
         "model": "skipgram",
