@@ -26,7 +26,7 @@ CONTESTS = {
     "nce": ("--objective nce", "gensim skip-gram", None),
     "sampled-softmax": ("--objective sampled-softmax", "gensim skip-gram", None),
     "cbow": ("--model cbow", "gensim CBOW", 2),
-    "positions": ("--model cbow --position-dims 40 --window 10", "gensim CBOW", None),
+    "positions": ("--model cbow --position-dims 40", "gensim CBOW", None),
     "skipgram-hierarchical": ("--objective hierarchical", "gensim skip-gram, hierarchical", 2),
     "cbow-hierarchical": ("--model cbow --objective hierarchical", "gensim CBOW, hierarchical", 2),
     "subwords": ("--subwords", "fastText", 2),

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -79,3 +80,14 @@ def test_the_search_closes_in_on_the_best_and_repeats_nothing(topics, tmp_path, 
     assert sorted(trial.hyperparameters["window"] for trial in tuner.oracle.trials.values()) == [1, 2, 5]
     with pytest.raises(tfwv.InputError, match="Received: 'windows'"):
         HyperModel(topics, None, space={"windows": [1]})
+
+
+@pytest.mark.parametrize(
+    ("flags", "window"),
+    [({}, 5), ({"position_dims": 4}, 8), ({"position_dims": 4, "window": 2}, 2)],
+)
+def test_a_search_starts_from_the_defaults_that_the_model_takes(flags, window, topics):
+    settings = Settings(model="cbow", dim=8, **flags).resolved()
+    recipe = dataclasses.asdict(settings.new_model(topics.vocabulary).recipe)
+    assert recipe["window"] == window
+    assert recipe.items() <= settings.in_force().items()

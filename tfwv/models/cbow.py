@@ -1,5 +1,6 @@
 """The continuous bag of words (Mikolov et al. 2013): the words around a word predict it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -59,10 +60,19 @@ class CBOW(WindowModel):
         position_dims: int = 0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(vocabulary, dim, objective, **kwargs)
+        recipe = self.default_recipe(objective, kwargs | {"position_dims": position_dims})
+        super().__init__(vocabulary, dim, objective, recipe=recipe, **kwargs)
         self.combine = check_choice("combine", combine, ("mean", "sum"))
         self.bag = ContextBag(position_dims, dtype=self.dtype_policy, name="bag")
         self.bag.build((None, None, dim))
+
+    @classmethod
+    def default_recipe(cls, objective: str, options: Mapping[str, Any]) -> Recipe:
+        recipe = super().default_recipe(objective, options)
+        if objective != "negative" or not options.get("position_dims"):
+            return recipe
+        # In plain CBOW's short run the positions barely come to differ, and gain almost nothing.
+        return replace(recipe, epochs=5, window=8, num_sampled=32, rate_scales={"positions": 0.1})
 
     def encode(self, window: Window, training: bool) -> Block:
         weights = self.context_weights(window, training)

@@ -50,10 +50,10 @@ class WindowModel(EmbeddingModel):
         noise_exponent: float = 0.75,
         tree: str = "huffman",
         hidden_dim: int | None = None,
+        recipe: Recipe | None = None,
         **kwargs: Any,
     ) -> None:
-        recipe = self.default_recipe(objective, bool(kwargs.get("subwords")))
-        super().__init__(vocabulary, dim, recipe, **kwargs)
+        super().__init__(vocabulary, dim, recipe or self.default_recipe(objective, kwargs), **kwargs)
         self.objective_name, self.noise_exponent, self.tree = objective, noise_exponent, tree
         self.context = check_choice("context", context, CONTEXTS)
         self.random = RandomStream(self.seed, purpose=4)
@@ -61,9 +61,10 @@ class WindowModel(EmbeddingModel):
         self.objective.build((None, hidden_dim or dim))
 
     @classmethod
-    def default_recipe(cls, objective: str, subwords: bool) -> Recipe:
+    def default_recipe(cls, objective: str, options: Mapping[str, Any]) -> Recipe:
+        """The defaults of a model made with the keywords `options`."""
         recipe = cls.RECIPES[check_choice("objective", objective, cls.RECIPES)]
-        if not subwords:
+        if not options.get("subwords"):
             return recipe
         return dataclasses.replace(recipe, usual_batch=1024, **cls.WITH_SUBWORDS.get(objective, {}))
 

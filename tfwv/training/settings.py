@@ -169,7 +169,7 @@ class Settings:
         kind: Any = MODELS[str(self.model)]
         if self.model == "glove":
             return {"dim": 100} | dataclasses.asdict(kind.RECIPE) | self.given()
-        recipe = kind.default_recipe(self.objective_in_use, bool(self.subwords))
+        recipe = kind.default_recipe(self.objective_in_use, self.given())
         return {"dim": 100, "noise_exponent": 0.75} | dataclasses.asdict(recipe) | self.given()
 
     def read_corpus(self, sources: Any, **options: Any) -> data.Corpus:
