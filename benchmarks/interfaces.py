@@ -141,7 +141,8 @@ def serving(tokens: list[str], lines: list[str]) -> Iterator[Contest]:
         plain = tf.function(keras.Sequential([lookup, keras.layers.Embedding(size + 1, 100)]))
 
         def call(signature: str, items: list[str]) -> Callable:
-            return partial(served.signatures[signature], tf.constant(items))  # noqa: B023
+            name = "texts" if signature == "embed_text" else "words"
+            return partial(served.signatures[signature], **{name: tf.constant(items)})  # noqa: B023
 
         def neighbors(items: list[str]) -> list:
             return list(map(theirs.most_similar, items))  # noqa: B023
