@@ -44,6 +44,13 @@ merged, _ = trained(strategy, models.SkipGram, {}, epochs=12, average_every=8, s
 copies = [copy.numpy() for copy in merged.embedding.embeddings.value.values]
 report["merged"] = {"purity": topic_purity(merged.word_vectors()), "equal": bool(np.array_equal(*copies))}
 
+report["batches"] = []
+for average_every in (None, 8):
+    with strategy.scope():
+        model = models.SkipGram(corpus.vocabulary)
+        model.compile(average_every=average_every)
+    report["batches"].append(model.training_data(data.windows(corpus)).usual_batch)
+
 with strategy.scope():
     stream = RandomStream(0, purpose=1)
 draws = strategy.experimental_local_results(strategy.run(lambda: stream.integers([4])))

@@ -15,6 +15,7 @@ def test_two_mirrored_devices_match_one(pytestconfig):
     merged = report.pop("merged")
     assert merged["equal"]
     assert merged["purity"] > 0.9
+    assert report.pop("batches") == [2048, 4096]
     assert len(report) == 4
     for name, result in report.items():
         assert result["gap"] < 2e-3, name

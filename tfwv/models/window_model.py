@@ -128,12 +128,14 @@ class WindowModel(EmbeddingModel):
         self.check_elements(dataset.element_spec)
         if not isinstance(source, WindowFeed):
             return source
-        width_ratio = 2.0 ** round(math.log2(100 / self.dim))
+        # Replicas that train alone each get a whole batch: half of one costs over a point of analogies.
+        shares = self.distribute_strategy.num_replicas_in_sync if self.merges_replicas else 1
+        scale = 2.0 ** round(math.log2(shares * 100 / self.dim))
         defaults: dict[str, Any] = {
             "window": self.recipe.window,
             "subsample": self.recipe.subsample,
             "keep_unknown": self.keeps_unknown,
-            "usual_batch": min(max(round(self.recipe.usual_batch * width_ratio), 512), 4096),
+            "usual_batch": min(max(round(self.recipe.usual_batch * scale), 512), 4096),
         }
         return dataclasses.replace(
             source, **{k: v for k, v in defaults.items() if getattr(source, k) is None}
