@@ -28,7 +28,7 @@ for index, (axes, title) in enumerate(zip(figure.subplots(1, 3), titles, strict=
         points = [(figures[name][0], figures[name][2 + index]) for name in names]
         axes.scatter(*zip(*points, strict=True), c=color, marker=marker, label="tfwv" if ours else "peers")
         for name, point in zip(names, points, strict=True):
-            offset = (0, 6) if ours else (0, -13)
+            offset = (0, 6) if ours and SHOWN[name] != "CBOW" else (0, -13)  # CBOW lies just under fast
             axes.annotate(
                 SHOWN[name], point, offset, textcoords="offset points", ha="center", color=color, size=9
             )
