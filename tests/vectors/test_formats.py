@@ -137,7 +137,7 @@ def test_the_first_of_a_repeated_key_is_kept(load):
         (b"x" * 9_000_000, "line is longer"),
         (b"1 2\n" + b"\0" * 100_000, "key is longer"),
         (pickle.dumps({"a": 1}), "save_word2vec_format"),
-        (gzip.compress(b"a 1 2\n"), "archive"),
+        (gzip.compress(b"a 1 2\n", mtime=0), "archive"),
         (b"\xba\x16\x4f\x2f\x0c\0\0\0", "fastText model"),
     ],
     ids=lambda value: str(value)[:25],
