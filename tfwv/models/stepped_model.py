@@ -16,6 +16,7 @@ class SteppedModel(keras.Model):
     """A model that differentiates the sum of its losses, in a compiled step that any strategy can run."""
 
     recipe: Recipe
+    average_every: int | None = None
 
     def batch_totals(self, batch: Any, training: bool) -> Logs:
         """`loss`, the sum of the batch's losses, and `weight`, the number of examples that they stand for."""
