@@ -10,7 +10,7 @@ import time
 from gensim.models.phrases import Phrases
 from gensim.models.word2vec import LineSentence
 
-from tfwv.data.corpus import Corpus
+from tfwv.corpus.corpus import Corpus
 from tfwv.text import PhraseSettings
 
 MIN_COUNT, THRESHOLD = 5, 0.5

@@ -9,11 +9,9 @@ import tfwv
 
 ROOT = Path(tfwv.__file__).parent
 ORDER = [
-    *("errors", "checks", "publish", "text", "vectors", "data"),
-    *("losses", "optimizers", "layers", "export", "models", "training", "cli"),
+    *("errors", "checks", "io", "text", "vectors", "corpus", "data", "losses", "optimizers", "nn"),
+    *("word_vectors", "export", "models", "layers", "training", "cli"),
 ]
-#: The methods that make Keras layers import them on the call.
-ALLOWED = {("vectors/word_vectors.py", "layers")}
 
 
 def imported_parts(path):
@@ -25,12 +23,12 @@ def imported_parts(path):
 
 @pytest.mark.parametrize("part", ORDER)
 def test_a_part_imports_only_from_those_before_it(part):
-    paths = [*ROOT.glob(f"{part}.py"), *ROOT.glob(f"{part}/*.py")]
+    paths = [*ROOT.glob(f"{part}.py"), *ROOT.glob(f"{part}/**/*.py")]
     assert paths
     for path in paths:
         name = path.relative_to(ROOT).as_posix()
         for package, other in imported_parts(path):
-            if package == "tfwv" and (name, other) not in ALLOWED:
+            if package == "tfwv":
                 assert ORDER.index(other) <= ORDER.index(part), name
-            if ORDER.index(part) < ORDER.index("data"):
+            if ORDER.index(part) < ORDER.index("corpus"):
                 assert package not in ("tensorflow", "keras"), name

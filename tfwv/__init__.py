@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tfwv import data, layers, losses, models, optimizers, training
-    from tfwv.data import Corpus
+    from tfwv.corpus import Corpus
     from tfwv.errors import InputError
     from tfwv.models import load_model
     from tfwv.text import Vocabulary
-    from tfwv.vectors import WordVectors
+    from tfwv.word_vectors import WordVectors
 
 __all__ = [
     "Corpus",
@@ -29,10 +29,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Corpus": "data",
+    "Corpus": "corpus",
     "InputError": "errors",
     "Vocabulary": "text",
-    "WordVectors": "vectors",
+    "WordVectors": "word_vectors",
     "load_model": "models",
 }
 

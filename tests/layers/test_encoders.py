@@ -3,8 +3,8 @@ import pytest
 import tensorflow as tf
 
 from tfwv.layers import SubwordEmbedding, WordEmbedding
-from tfwv.layers.block_products import scores, weighted_sums
-from tfwv.layers.context_bag import ContextBag
+from tfwv.nn.encoders.context_bag import ContextBag
+from tfwv.nn.ops.block_products import scores, weighted_sums
 
 random = np.random.default_rng(0)
 

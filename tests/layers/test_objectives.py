@@ -6,7 +6,7 @@ import tensorflow as tf
 
 import tfwv
 from tfwv.layers import NCE, FullSoftmax, HierarchicalSoftmax, NegativeSampling, SampledSoftmax
-from tfwv.layers.word_tree import WordTree
+from tfwv.nn.objectives.word_tree import WordTree
 
 SIZE, DIM = 40, 6
 COUNTS = np.round(1e5 * 0.8 ** np.arange(SIZE)) + 1

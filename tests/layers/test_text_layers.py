@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tfwv import Vocabulary, WordVectors
-from tfwv.layers.word_lookup import subword_ids
+from tfwv.nn.text.word_lookup import subword_ids
 from tfwv.text import Phrases
 from tfwv.text.subwords import Subwords
 

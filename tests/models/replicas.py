@@ -12,7 +12,7 @@ tf.config.set_logical_device_configuration(
 import tfwv  # noqa: E402
 from tests.toy import topic_purity, topic_sentences  # noqa: E402
 from tfwv import data, models  # noqa: E402
-from tfwv.layers.random_stream import RandomStream  # noqa: E402
+from tfwv.nn.ops.random_stream import RandomStream  # noqa: E402
 
 strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 corpus = tfwv.Corpus.from_tokens(topic_sentences(1500))

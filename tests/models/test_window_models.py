@@ -8,8 +8,8 @@ import tensorflow as tf
 import tfwv
 from tests.toy import topic_purity, topic_sentences
 from tfwv.data import pairs, windows
-from tfwv.layers.window import Window
 from tfwv.models import CBOW, NeuralLM, SkipGram
+from tfwv.nn.encoders.window import Window
 from tfwv.text.subwords import Subwords
 
 OBJECTIVES = list(SkipGram.RECIPES)

@@ -3,7 +3,7 @@ from collections.abc import Callable
 import click
 
 from tfwv.cli.query_options import json_option, print_neighbors, top_option, vectors_argument
-from tfwv.vectors import WordVectors
+from tfwv.word_vectors import WordVectors
 
 
 @click.command()

@@ -1,8 +1,9 @@
 import click
 
 from tfwv.cli.query_options import json_option, print_json, printable
-from tfwv.vectors import WordVectors, evaluation
+from tfwv.vectors import evaluation
 from tfwv.vectors.evaluation_files import read_evaluation_file
+from tfwv.word_vectors import WordVectors
 
 
 @click.command()

@@ -6,10 +6,9 @@ import click
 from tfwv.cli.query_options import overwrite_option, vectors_argument
 from tfwv.cli.quiet import import_tensorflow
 from tfwv.errors import InputError
-from tfwv.publish import check_destination
-from tfwv.vectors import WordVectors
+from tfwv.io.publish import check_destination
 from tfwv.vectors.run import MODEL_FILE, is_run, read_record
-from tfwv.vectors.word_vectors import FORMATS
+from tfwv.word_vectors import FORMATS, WordVectors
 
 
 @click.command()

@@ -4,8 +4,8 @@ import click
 
 from tfwv.cli.query_options import overwrite_option, vectors_argument
 from tfwv.errors import InputError
-from tfwv.vectors import WordVectors
 from tfwv.vectors.run import read_record
+from tfwv.word_vectors import WordVectors
 
 
 @click.command()

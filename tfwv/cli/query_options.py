@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from tfwv.vectors import WordVectors
+from tfwv.word_vectors import WordVectors
 
 top_option = click.option("--top", type=click.IntRange(min=1), default=10, help="How many words to list.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

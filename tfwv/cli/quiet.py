@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from types import ModuleType
 
 #: Keras imports these if it can, for audio and pictures, and they take most of a second.
-_UNNEEDED = {"scipy.signal", "matplotlib.pyplot"}
+_UNNEEDED = {"scipy.signal", "matplotlib.pyplot", "pandas", "sklearn"}
 
 
 def import_tensorflow() -> ModuleType:

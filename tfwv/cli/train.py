@@ -12,7 +12,7 @@ from tfwv.cli.settings_options import settings_options
 from tfwv.errors import InputError
 
 if TYPE_CHECKING:
-    from tfwv.vectors import WordVectors
+    from tfwv.word_vectors import WordVectors
 
 DEMO_WORDS = ("adam", "row", "width")
 

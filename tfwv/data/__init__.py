@@ -1,8 +1,8 @@
 """Corpora, and the tf.data pipelines that train on them."""
 
-from tfwv.data.cooccurrence_matrix import CooccurrenceMatrix
+from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
+from tfwv.corpus.corpus import Corpus
 from tfwv.data.cooccurrences import cooccurrences
-from tfwv.data.corpus import Corpus
 from tfwv.data.pairs import labeled_pairs, pairs
 from tfwv.data.windows import windows
 

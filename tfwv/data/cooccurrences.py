@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from tfwv.checks import check_number, check_whole
-from tfwv.data.cooccurrence_matrix import CooccurrenceMatrix
-from tfwv.data.corpus import Corpus
+from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
+from tfwv.corpus.corpus import Corpus
 from tfwv.data.feed import PIECE, Arrays, Feed, rows_for, sample_bound
 from tfwv.text import Vocabulary
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tfwv.checks import check_whole
-from tfwv.data.corpus import Corpus
+from tfwv.corpus.corpus import Corpus
 from tfwv.data.feed import untuned, without_autograph
 from tfwv.data.noise import RANDOM_LIMIT, alias_table, draw_noise, noise_distribution
 from tfwv.data.windows import MAX_WINDOW

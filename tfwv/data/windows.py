@@ -9,7 +9,7 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tfwv.checks import check_number, check_whole
-from tfwv.data.corpus import Corpus
+from tfwv.corpus.corpus import Corpus
 from tfwv.data.feed import PIECE, Arrays, Feed, rows_for, sample_bound
 from tfwv.text import END, PADDING, START, UNKNOWN, Vocabulary
 

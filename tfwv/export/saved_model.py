@@ -5,8 +5,9 @@ from pathlib import Path
 import tensorflow as tf
 
 from tfwv.export.service import LanguageModel, Service
-from tfwv.publish import StrPath, publish
-from tfwv.vectors import WordVectors
+from tfwv.io.paths import StrPath
+from tfwv.io.publish import publish
+from tfwv.word_vectors import WordVectors
 
 
 def export_saved_model(

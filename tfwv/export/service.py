@@ -8,10 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from tfwv.errors import InputError
-from tfwv.layers.ragged_means import mean_rows
-from tfwv.layers.word_lookup import WordLookup, add_unseen
+from tfwv.nn.ops.ragged_means import mean_rows
+from tfwv.nn.text.word_lookup import WordLookup, add_unseen
 from tfwv.text import RESERVED, START, UNKNOWN, Tokenizer, Vocabulary
-from tfwv.vectors import WordVectors
+from tfwv.word_vectors import WordVectors
 
 TOP = 10
 MAX_RESULTS = 10_000_000  # words × k in one request

@@ -8,11 +8,11 @@ import keras
 import tensorflow as tf
 
 from tfwv.checks import check_choice
-from tfwv.layers.context_bag import ContextBag
-from tfwv.layers.tensors import materialized
-from tfwv.layers.window import Window
 from tfwv.models.recipe import Recipe
 from tfwv.models.window_model import Block, WindowModel
+from tfwv.nn.encoders.context_bag import ContextBag
+from tfwv.nn.encoders.window import Window
+from tfwv.nn.ops.tensors import materialized
 from tfwv.text import Vocabulary
 
 _RECIPE = Recipe(

@@ -11,17 +11,18 @@ import tensorflow as tf
 from tfwv.checks import check_whole
 from tfwv.data.feed import Feed, origins
 from tfwv.errors import InputError
-from tfwv.layers import SubwordEmbedding, WordEmbedding
+from tfwv.io.paths import StrPath
 from tfwv.models.memory import check_memory
 from tfwv.models.recipe import Recipe
 from tfwv.models.trainer import Trainer
-from tfwv.models.whitening import mean_vector, whitener
-from tfwv.publish import StrPath
+from tfwv.nn.tables.subword_embedding import SubwordEmbedding
+from tfwv.nn.tables.word_embedding import WordEmbedding
 from tfwv.text import RESERVED, Vocabulary
 from tfwv.text.subwords import Subwords
-from tfwv.vectors import WordVectors
 from tfwv.vectors.run import MODEL_FILE, is_run, read_record
 from tfwv.vectors.table import MAX_DIM
+from tfwv.vectors.whitening import mean_vector, whitener
+from tfwv.word_vectors import WordVectors
 
 
 class EmbeddingModel(Trainer):

@@ -8,12 +8,12 @@ import tensorflow as tf
 
 from tfwv.data.feed import Feed
 from tfwv.errors import InputError
-from tfwv.layers import WordEmbedding
-from tfwv.layers.tensors import gather_rows
 from tfwv.losses import GloVeLoss
 from tfwv.models.embedding_model import EmbeddingModel
 from tfwv.models.recipe import Recipe
 from tfwv.models.step_runner import Logs
+from tfwv.nn.ops.tensors import gather_rows
+from tfwv.nn.tables.word_embedding import WordEmbedding
 from tfwv.text import Vocabulary
 
 

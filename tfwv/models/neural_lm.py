@@ -12,11 +12,11 @@ from tfwv.checks import check_whole
 from tfwv.data.feed import Feed, origins
 from tfwv.data.windows import WindowFeed
 from tfwv.errors import InputError
-from tfwv.layers.tensors import shape_of
-from tfwv.layers.window import Window, by_offset
 from tfwv.models.recipe import Recipe
 from tfwv.models.step_runner import Logs
 from tfwv.models.window_model import Block, WindowModel
+from tfwv.nn.encoders.window import Window, by_offset
+from tfwv.nn.ops.tensors import shape_of
 from tfwv.text import END, PADDING, START, UNKNOWN, Vocabulary
 
 _RECIPE = Recipe(

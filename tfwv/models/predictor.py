@@ -5,10 +5,9 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
-from tfwv.layers import Objective
-from tfwv.layers.objective import example_weights
-from tfwv.layers.tensors import shape_of
-from tfwv.layers.word_embedding import LOADED_TABLES
+from tfwv.nn.objectives.objective import Objective, example_weights
+from tfwv.nn.ops.tensors import shape_of
+from tfwv.nn.tables.word_embedding import LOADED_TABLES
 
 
 @keras.saving.register_keras_serializable(package="tfwv")

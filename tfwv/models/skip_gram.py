@@ -6,10 +6,10 @@ import keras
 import tensorflow as tf
 
 from tfwv.errors import InputError
-from tfwv.layers.tensors import shape_of
-from tfwv.layers.window import Window
 from tfwv.models.recipe import Recipe
 from tfwv.models.window_model import Block, WindowModel
+from tfwv.nn.encoders.window import Window
+from tfwv.nn.ops.tensors import shape_of
 from tfwv.text import PADDING, Vocabulary
 
 PAIRS_A_BLOCK = 64

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfwv.layers.random_stream import own_share
+from tfwv.nn.ops.random_stream import own_share
 
 Logs = dict[str, tf.Tensor]
 Step = Callable[[Any], Logs]

@@ -9,17 +9,22 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfwv import layers
 from tfwv.checks import check_choice
 from tfwv.data.feed import Feed
 from tfwv.data.windows import WindowFeed
 from tfwv.errors import InputError
-from tfwv.layers.random_stream import RandomStream
-from tfwv.layers.tensors import shape_of
-from tfwv.layers.window import CONTEXTS, Window
 from tfwv.models.embedding_model import EmbeddingModel
 from tfwv.models.recipe import Recipe
 from tfwv.models.step_runner import Logs
+from tfwv.nn.encoders.window import CONTEXTS, Window
+from tfwv.nn.objectives.full_softmax import FullSoftmax
+from tfwv.nn.objectives.hierarchical_softmax import HierarchicalSoftmax
+from tfwv.nn.objectives.nce import NCE
+from tfwv.nn.objectives.negative_sampling import NegativeSampling
+from tfwv.nn.objectives.objective import Objective
+from tfwv.nn.objectives.sampled_softmax import SampledSoftmax
+from tfwv.nn.ops.random_stream import RandomStream
+from tfwv.nn.ops.tensors import shape_of
 from tfwv.text import UNKNOWN, Vocabulary
 
 Block = tuple[tf.Tensor, tf.Tensor, tf.Tensor]  # the hidden vectors, targets and weights of `block_loss`
@@ -68,7 +73,7 @@ class WindowModel(EmbeddingModel):
             return recipe
         return dataclasses.replace(recipe, usual_batch=1024, **cls.WITH_SUBWORDS.get(objective, {}))
 
-    def _new_objective(self) -> layers.Objective:
+    def _new_objective(self) -> Objective:
         counts = self.target_counts()
         common: dict[str, Any] = {
             "counts": counts,
@@ -81,15 +86,15 @@ class WindowModel(EmbeddingModel):
         noise: dict[str, Any] = common | {"noise_exponent": self.noise_exponent, "seed": self.seed}
         match self.objective_name:
             case "negative":
-                return layers.NegativeSampling(size, drawn, negatives=self.recipe.negatives, **noise)
+                return NegativeSampling(size, drawn, negatives=self.recipe.negatives, **noise)
             case "nce":
-                return layers.NCE(size, drawn, negatives=self.recipe.negatives, **noise)
+                return NCE(size, drawn, negatives=self.recipe.negatives, **noise)
             case "sampled-softmax":
-                return layers.SampledSoftmax(size, drawn, **noise)
+                return SampledSoftmax(size, drawn, **noise)
             case "hierarchical":  # its rows are not words, so none is frozen
                 common |= {"frozen": 0, "tree": self.tree, "sampled_nodes": drawn or None, "seed": self.seed}
-                return layers.HierarchicalSoftmax(size, **common)
-        return layers.FullSoftmax(size, **common)
+                return HierarchicalSoftmax(size, **common)
+        return FullSoftmax(size, **common)
 
     def target_counts(self) -> np.ndarray:
         counts = self.vocabulary.counts.copy()

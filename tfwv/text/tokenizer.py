@@ -1,6 +1,6 @@
 """The stored specification of how text is cut into tokens, and its plain-Python implementation.
 
-`tfwv.data.tokenize` runs the same patterns as TensorFlow ops, so they keep to the syntax that the `regex`
+`tfwv.nn.text.tokenize` runs the same patterns as TensorFlow ops, so they keep to the syntax that the `regex`
 package and RE2 share: no lookaround, and characters written as themselves.
 """
 

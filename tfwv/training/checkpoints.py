@@ -15,8 +15,8 @@ import keras
 import numpy as np
 
 from tfwv.errors import InputError
+from tfwv.io.publish import publish
 from tfwv.models import EmbeddingModel
-from tfwv.publish import publish
 
 FORMAT_VERSION = 1
 FILE_NAME = "checkpoint.npz"

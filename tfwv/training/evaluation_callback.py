@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 import keras
 
 from tfwv.errors import InputError
-from tfwv.publish import StrPath, path_list
-from tfwv.vectors import Evaluation, WordVectors
+from tfwv.io.paths import StrPath, path_list
+from tfwv.vectors import Evaluation
 from tfwv.vectors.evaluation import evaluate
 from tfwv.vectors.evaluation_files import read_evaluation_file
+from tfwv.word_vectors import WordVectors
 
 
 class Evaluate(keras.callbacks.Callback):

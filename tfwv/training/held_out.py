@@ -3,12 +3,12 @@
 import numpy as np
 
 from tfwv.data import Corpus
-from tfwv.data.scratch import ScratchArray
 from tfwv.errors import InputError
-from tfwv.publish import StrPath
+from tfwv.io.paths import StrPath
+from tfwv.io.scratch import ScratchArray
 from tfwv.text import END, RESERVED, START
-from tfwv.vectors import WordVectors
 from tfwv.vectors.search import unit
+from tfwv.word_vectors import WordVectors
 
 STRETCH = 256  # ids set aside at a time
 MOST_HELD = 400_000

@@ -14,10 +14,10 @@ import numpy as np
 from tfwv.checks import check_choice
 from tfwv.data import Corpus
 from tfwv.errors import InputError
+from tfwv.io.paths import StrPath
 from tfwv.models import EmbeddingModel
-from tfwv.publish import StrPath
 from tfwv.training.settings import Settings
-from tfwv.vectors import WordVectors
+from tfwv.word_vectors import WordVectors
 
 OBJECTIVE = keras_tuner.Objective("score", "max")
 _DRAWS = 1000  # without finding untried values, after which the search ends

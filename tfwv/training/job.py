@@ -14,8 +14,9 @@ import tensorflow as tf
 
 from tfwv.data import Corpus
 from tfwv.errors import InputError
+from tfwv.io.paths import StrPath
+from tfwv.io.publish import check_destination, publish
 from tfwv.models import EmbeddingModel
-from tfwv.publish import StrPath, check_destination, publish
 from tfwv.text import RESERVED, START
 from tfwv.training import checkpoints
 from tfwv.training.checkpoints import Checkpoints, Position, read_checkpoint, state_variables
@@ -24,8 +25,8 @@ from tfwv.training.progress import Progress, progress_bar
 from tfwv.training.settings import MODELS, Settings
 from tfwv.training.warm_start import load_start, shared_ids, warm_start
 from tfwv.training.workspace import check_disk, check_same, workspace
-from tfwv.vectors import WordVectors
 from tfwv.vectors.run import MODEL_FILE, is_only_a_run, is_run, read_record, write_run
+from tfwv.word_vectors import WordVectors
 
 Sources = Sequence[StrPath] | StrPath | Corpus
 

@@ -12,8 +12,8 @@ from tfwv import data, models
 from tfwv.checks import check_choice, check_number, check_whole
 from tfwv.data.windows import MAX_WINDOW
 from tfwv.errors import InputError
+from tfwv.io.paths import StrPath
 from tfwv.models.recipe import Recipe
-from tfwv.publish import StrPath
 from tfwv.text import Vocabulary
 from tfwv.vectors.table import MAX_DIM
 

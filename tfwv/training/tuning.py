@@ -14,16 +14,17 @@ import numpy as np
 
 from tfwv.checks import check_whole
 from tfwv.errors import InputError
-from tfwv.publish import StrPath, check_destination, publish
+from tfwv.io.paths import StrPath
+from tfwv.io.publish import check_destination, publish
 from tfwv.training.held_out import ContextScore, split_corpus
 from tfwv.training.hypermodel import HyperModel, Tuner
 from tfwv.training.job import Sources, read_corpus, train
 from tfwv.training.settings import Settings
 from tfwv.training.workspace import check_same, workspace
-from tfwv.vectors import WordVectors
 from tfwv.vectors.evaluation import evaluate
 from tfwv.vectors.evaluation_files import read_evaluation_file
 from tfwv.vectors.run import is_only_a_run
+from tfwv.word_vectors import WordVectors
 
 
 def tune(

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from tfwv.errors import InputError
+from tfwv.io.paths import StrPath
 from tfwv.layers import HierarchicalSoftmax
-from tfwv.layers.sampled_objective import SampledObjective
 from tfwv.models import EmbeddingModel, load_model
+from tfwv.nn.objectives.sampled_objective import SampledObjective
 from tfwv.optimizers import RowAdagrad
-from tfwv.publish import StrPath
 from tfwv.text import RESERVED, Vocabulary
-from tfwv.vectors import WordVectors
 from tfwv.vectors.run import MODEL_FILE
+from tfwv.word_vectors import WordVectors
 
 #: A vector from a file has no accumulator. It starts with this many times a new word's.
 FILE_ACCUMULATOR = 30

@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from tfwv.errors import InputError
-from tfwv.publish import StrPath
+from tfwv.io.paths import StrPath
 from tfwv.training.settings import flag
 
 

@@ -2,6 +2,5 @@
 
 from tfwv.vectors.evaluation import Evaluation
 from tfwv.vectors.table import UnknownWordError
-from tfwv.vectors.word_vectors import Alignment, WordVectors
 
-__all__ = ["Alignment", "Evaluation", "UnknownWordError", "WordVectors"]
+__all__ = ["Evaluation", "UnknownWordError"]

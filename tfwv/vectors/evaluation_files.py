@@ -9,8 +9,8 @@ from itertools import chain
 from pathlib import Path
 
 from tfwv.errors import InputError
-from tfwv.publish import StrPath
-from tfwv.vectors.streams import line_batches, read_chunks
+from tfwv.io.paths import StrPath
+from tfwv.io.streams import line_batches, read_chunks
 
 MAX_LINES = 5_000_000
 

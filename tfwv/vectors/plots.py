@@ -16,11 +16,12 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.ticker import MaxNLocator
 
 from tfwv.errors import InputError
-from tfwv.publish import StrPath, publish
+from tfwv.io.paths import StrPath
+from tfwv.io.publish import publish
 from tfwv.vectors.layout import separate, tsne
+from tfwv.vectors.queries import VectorQueries
 from tfwv.vectors.search import unit
 from tfwv.vectors.table import Key, as_key
-from tfwv.vectors.word_vectors import WordVectors
 
 MAX_LABELS = 500
 
@@ -30,7 +31,7 @@ _DEFAULT_WORDS = 9
 _LABEL_LENGTH = 40
 
 
-def word_map(vectors: WordVectors, words: Iterable[Key] = (), neighbors: int = 8) -> Figure:
+def word_map(vectors: VectorQueries, words: Iterable[Key] = (), neighbors: int = 8) -> Figure:
     """A t-SNE map of `words`, in bold, and the `neighbors` of each, in its color."""
     chosen = [as_key(word) for word in words] or _varied_common_words(vectors)
     chosen = list(dict.fromkeys(vectors.words[vectors.row(w)] if w in vectors else w for w in chosen))
@@ -83,7 +84,7 @@ def save_figure(figure: Figure, path: StrPath, *, overwrite: bool = False) -> No
         figure.savefig(draft, format=suffix[1:])
 
 
-def _varied_common_words(vectors: WordVectors) -> list[str]:
+def _varied_common_words(vectors: VectorQueries) -> list[str]:
     """Common words that are far from each other. The very commonest are mostly function words."""
     start = min(200, len(vectors) // 10)
     pool = vectors.words[start : start + 1000]

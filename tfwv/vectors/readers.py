@@ -11,8 +11,8 @@ from itertools import chain, islice
 import numpy as np
 
 from tfwv.errors import InputError
-from tfwv.publish import StrPath
-from tfwv.vectors.streams import find_encoding, line_batches, read_chunks
+from tfwv.io.paths import StrPath
+from tfwv.io.streams import find_encoding, line_batches, read_chunks
 from tfwv.vectors.table import MAX_DIM, require_finite
 
 MAX_KEY_BYTES = 2**16

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tfwv.errors import InputError
-from tfwv.publish import StrPath
+from tfwv.io.paths import StrPath
 from tfwv.text import Vocabulary
 from tfwv.text.subwords import Subwords
 from tfwv.text.vocabulary import FILE_NAME as VOCABULARY_FILE

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from tfwv.errors import InputError
+from tfwv.io.streams import open_stream
 from tfwv.vectors.readers import MAX_KEY_BYTES, read_vectors
-from tfwv.vectors.streams import open_stream
 from tfwv.vectors.table import VectorTable
 
 _VALUES_A_BATCH = 2**20

@@ -1,0 +1,68 @@
+"""Tokenized text before there is a vocabulary: batches that each carry their own list of words."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tfwv.io.paths import StrPath
+from tfwv.io.scratch import ScratchArray
+from tfwv.text import END, UNKNOWN
+
+SENTENCE_END = pa.nulls(1, pa.large_string())
+
+
+@dataclass(frozen=True)
+class TokenBatch:
+    """The tokens `words[ids]`. A null word ends a sentence; without one it runs on into the next batch.
+
+    Strings are only ever handled once a batch, in `words`, which may hold a word more than once.
+    """
+
+    words: pa.LargeStringArray
+    ids: NDArray[Any]
+
+    @classmethod
+    def from_sentences(cls, tokens: pa.LargeStringArray, ends: NDArray[Any]) -> Self:
+        """The batch of `tokens`, with a sentence ending before each position in `ends`."""
+        encoded = tokens.dictionary_encode()
+        ids = np.insert(encoded.indices.to_numpy(), ends, len(encoded.dictionary))
+        return cls(pa.concat_arrays([encoded.dictionary, SENTENCE_END]), ids)
+
+
+def look_up(words: pa.LargeStringArray, index: Mapping[str, int]) -> NDArray[np.int32]:
+    """The vocabulary's id for each word of a batch, with `END` for null."""
+    ids = np.fromiter(map(index.get, words.to_pylist(), repeat(UNKNOWN)), np.int32, len(words))
+    ids[words.is_null().to_numpy(zero_copy_only=False)] = END
+    return ids
+
+
+class Spool:
+    """Batches kept on disk, since the input can be read only once and the vocabulary is known only after."""
+
+    def __init__(self, batches: Iterable[TokenBatch], work_dir: StrPath | None) -> None:
+        self._ids = ScratchArray(np.int32, work_dir)
+        self._tallies = ScratchArray(np.uint8, work_dir)
+        self._spans = []
+        self.tokens = 0
+        for batch in batches:
+            counts = np.bincount(batch.ids, minlength=len(batch.words))
+            counts[batch.words.is_null().to_numpy(zero_copy_only=False)] = 0
+            self.tokens += int(counts.sum())
+            tally = pa.record_batch([batch.words, pa.array(counts)], names=["word", "count"])
+            self._schema = tally.schema
+            stored = np.frombuffer(tally.serialize(), np.uint8)
+            self._spans.append((self._tallies.append(stored), self._ids.append(batch.ids)))
+
+    def tallies(self) -> Iterator[pa.RecordBatch]:
+        """Each batch's `word` and `count` columns; a sentence end has a count of 0."""
+        for span, _ in self._spans:
+            yield pa.ipc.read_record_batch(pa.py_buffer(self._tallies.read(*span)), self._schema)
+
+    def __iter__(self) -> Iterator[TokenBatch]:
+        for tally, (_, span) in zip(self.tallies(), self._spans, strict=True):
+            yield TokenBatch(tally["word"], self._ids.read(*span))

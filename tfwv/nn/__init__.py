@@ -1,0 +1,1 @@
+"""The Keras layers. Users import them from `tfwv.layers`."""

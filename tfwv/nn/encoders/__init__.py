@@ -1,0 +1,1 @@
+"""Layers from the vectors of a window to one hidden vector for each center."""

@@ -1,0 +1,1 @@
+"""Private operations that keep the layers quick and safe under XLA."""

@@ -1,0 +1,37 @@
+"""Batched matrix products, in the forms that XLA has a quick CPU kernel for.
+
+A product whose left side is transposed, as in one of the two gradients of any product, gets a slow kernel on
+one thread. Transposing first does not help, as XLA folds that back in. A product with the identity does.
+"""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from tfwv.nn.ops.tensors import shape_of
+
+_WIDEST = 64  # beyond this the identity costs more than it saves
+
+
+def _transposed(matrices: tf.Tensor) -> tf.Tensor:
+    blocks, _, width = shape_of(matrices)
+    if not isinstance(width, int) or width > _WIDEST:
+        return tf.linalg.matrix_transpose(matrices)
+    return tf.matmul(tf.eye(width, batch_shape=[blocks], dtype=matrices.dtype), matrices, transpose_b=True)
+
+
+@tf.custom_gradient
+def scores(rows: tf.Tensor, hidden: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+    """The products [blocks, n, centers] of `rows` [blocks, n, dim] and `hidden` [blocks, centers, dim]."""
+    return tf.matmul(rows, hidden, transpose_b=True), lambda up: (up @ hidden, _transposed(up) @ rows)
+
+
+def weighted_sums(weights: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Sums [blocks, centers, dim] of `rows` [blocks, n, dim] by fixed `weights` [blocks, n, centers]."""
+
+    @tf.custom_gradient
+    def sums(rows: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        return _transposed(weights) @ rows, lambda up: weights @ up
+
+    weights = tf.stop_gradient(weights)
+    return sums(rows)

@@ -1,0 +1,1 @@
+"""Layers from ids to vectors."""
