@@ -3,9 +3,10 @@ import random
 import gensim.models.phrases
 import pytest
 
+from tfwv.corpus import pieces
 from tfwv.corpus.corpus import Corpus
-from tfwv.data import decoding, pieces
 from tfwv.errors import InputError
+from tfwv.io import decoding
 from tfwv.text import END, START, Phrases, PhraseSettings
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+from tfwv.corpus import cooccurrence_counts
 from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
 from tfwv.corpus.corpus import Corpus
 from tfwv.corpus.key_sums import KeySums
-from tfwv.data import cooccurrence_counts
 from tfwv.errors import InputError
 from tfwv.text import END, START, Vocabulary
 

@@ -7,9 +7,10 @@ import pytest
 import tensorflow as tf
 import tensorflow_text
 
+from tfwv.corpus import pieces, word_counts
 from tfwv.corpus.corpus import Corpus
-from tfwv.data import decoding, pieces, word_counts
 from tfwv.errors import InputError
+from tfwv.io import decoding
 from tfwv.text import END, START, UNKNOWN, Tokenizer, Vocabulary
 
 
