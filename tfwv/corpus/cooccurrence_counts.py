@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from tfwv.checks import check_choice, check_whole
 from tfwv.corpus.corpus import Corpus
 from tfwv.corpus.key_sums import KeySums, Sums, sum_runs
-from tfwv.corpus.threads import THREADS, threaded_map
 from tfwv.io.paths import StrPath
 from tfwv.text import RESERVED, START
+from tfwv.threads import threaded_map
 
 Cells = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
 
@@ -45,7 +45,7 @@ def count_cells(
         return _sum_weights(keys, weights, distance_bits)
 
     # A pair takes 8 bytes and at worst 8 more for its sum, in each thread and in the result being written.
-    span_length = max(memory // (THREADS + 1) // (16 * window + 32), 1)
+    span_length = max(memory // 3 // (16 * window + 32), 1)
     sums = KeySums(memory, work_dir)
     for run in threaded_map(count, _spans(corpus, span_length, window)):
         sums.add(*run)

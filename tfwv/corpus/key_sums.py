@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tfwv.corpus.threads import THREADS, threaded_map
 from tfwv.io.paths import StrPath
 from tfwv.io.scratch import ScratchArray
+from tfwv.threads import threaded_map
 
 Sums = tuple[NDArray[np.int64], NDArray[np.float64]]
 
@@ -35,7 +35,7 @@ class KeySums:
         self._keys = ScratchArray(np.int64, work_dir)
         self._values = ScratchArray(np.float64, work_dir)
         self._runs: list[tuple[int, int]] = []
-        self._capacity = min(memory // (_BYTES_TO_MERGE_A_KEY * (THREADS + 1)), 1 << 20)
+        self._capacity = min(memory // (_BYTES_TO_MERGE_A_KEY * 3), 1 << 20)
 
     def add(self, keys: NDArray[np.int64], values: NDArray[Any]) -> None:
         """Adds a run of distinct keys in rising order."""
