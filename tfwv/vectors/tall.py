@@ -1,0 +1,45 @@
+"""Algebra on tall arrays, [words, a few hundred], on every core and with the same bytes on any number.
+
+BLAS's own threads change the order of its sums, so it is held to one and given fixed blocks of rows.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from tfwv.threads import threaded_map
+
+Result = TypeVar("Result")
+
+_ROWS = 2048
+
+
+def serial_blas() -> AbstractContextManager:
+    """The context in which the functions here are reproducible."""
+    return threadpool_limits(1, "blas")
+
+
+def by_blocks(function: Callable[[slice], Result], rows: int) -> list[Result]:
+    return list(threaded_map(function, (slice(start, start + _ROWS) for start in range(0, rows, _ROWS))))
+
+
+def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`left.T @ right`, summed in float64."""
+    return np.sum(by_blocks(lambda rows: left[rows].T @ right[rows], len(left)), 0, np.float64)
+
+
+def turned(tall: np.ndarray, small: np.ndarray) -> np.ndarray:
+    """`tall @ small`, in float32."""
+    small, result = small.astype(np.float32), np.empty((len(tall), small.shape[1]), np.float32)
+    by_blocks(lambda rows: np.matmul(tall[rows], small, out=result[rows]), len(tall))
+    return result
+
+
+def principal_axes(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The singular values, largest first, and right singular vectors, less those lost in rounding."""
+    squares, axes = np.linalg.eigh(inner(tall, tall))
+    kept = np.flatnonzero(squares > 1e-6 * squares[-1])[::-1]
+    return np.sqrt(squares[kept]), axes[:, kept]
