@@ -1,3 +1,4 @@
+import functools
 import random
 import unicodedata
 
@@ -8,12 +9,26 @@ from tfwv.corpus.corpus import Corpus
 from tfwv.nn.text.tokenize import join_phrases, normalize, phrase_table, tokenize
 from tfwv.text import Phrases, Tokenizer
 
-TOKENIZERS = [Tokenizer(), Tokenizer(keep_case=True), Tokenizer("whitespace")]
+TOKENIZERS = [Tokenizer(), Tokenizer(keep_case=True), Tokenizer("whitespace"), Tokenizer(version=1)]
+PATTERNS = [
+    r"(?u)\b\w\w+\b",
+    r"[^\W\d_]+|\d{1,2}|\b\S",
+    r"[^,]+",
+    r"(?i)(z|É)+?\p{L}{,2}|\b\.+\b",
+    "(?x) [a-z]+ (?: - [a-z]+ )*  # with hyphens\n | [][.#] ",
+]
+OTHERS = [
+    Tokenizer("social"),
+    Tokenizer("cjk", keep_case=True),
+    *(Tokenizer(token_pattern=p) for p in PATTERNS),
+]
+PIECES = "l' Qu' é 🇫 🇷 🏴 \U000e0067 http:// www. .com / ( ) @ # : ; D p 3 ^ ー か ก ้ I"
 AWKWARD = (
     "aZe19 ..,,''_-<\0\1\t\x1c\x7f\x85\xa0\xad\u0301\u030c\u200b\u200d\u2028\u3000\ufeff’ﬃİJΣßẞǅ٣हि्中👍🏽"
 )
 
 
+@functools.cache
 def random_texts(count):
     rng = random.Random(0)
 
@@ -21,7 +36,7 @@ def random_texts(count):
     assigned = [c for c in map(chr, range(0x21, 0x3400)) if unicodedata.category(c) != "Cn"]
 
     def character():
-        return rng.choice(AWKWARD if rng.random() < 0.9 else assigned)
+        return rng.choice([*AWKWARD, *PIECES.split()] if rng.random() < 0.9 else assigned)
 
     return ["".join(character() for _ in range(rng.randrange(14))) for _ in range(count)]
 
@@ -30,9 +45,9 @@ def decoded(ragged):
     return [[token.decode() for token in row] for row in ragged.to_list()]
 
 
-@pytest.mark.parametrize("tokenizer", TOKENIZERS)
+@pytest.mark.parametrize("tokenizer", TOKENIZERS + OTHERS)
 def test_ops_equal_python(tokenizer):
-    texts = random_texts(4000)
+    texts = random_texts(2500)
     in_graph = tf.function(
         lambda x: tokenize(x, tokenizer), input_signature=[tf.TensorSpec([None], tf.string)]
     )
@@ -42,7 +57,7 @@ def test_ops_equal_python(tokenizer):
 
 @pytest.mark.parametrize("tokenizer", TOKENIZERS)
 def test_corpus_equals_python(tokenizer):
-    texts = random_texts(4000)
+    texts = random_texts(2500)
     corpus = Corpus.from_texts(texts, min_count=1, tokenizer=tokenizer)
     sentences = filter(None, map(tokenizer.tokenize, texts))
     expected = [word for tokens in sentences for word in ("<start>", *tokens, "<end>")]

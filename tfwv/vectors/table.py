@@ -142,7 +142,9 @@ class VectorTable:
         self.counts = vocabulary.counts[RESERVED:]
         self.vectors = _matrix("vectors", vectors, len(self.words))
         self.lower_case_fallback = lower_case_fallback
-        self._normalize = (Tokenizer() if lower_case_fallback else vocabulary.tokenizer).normalize
+        self._normalize = (
+            vocabulary.tokenizer.lowering() if lower_case_fallback else vocabulary.tokenizer
+        ).normalize
         self.output_vectors: np.ndarray | None = None
         self.subwords: Subwords | None = None
         self.subword_vectors: np.ndarray | None = None

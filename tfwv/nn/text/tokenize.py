@@ -2,32 +2,56 @@
 
 import tensorflow as tf
 
+from tfwv.text import patterns
 from tfwv.text.phrases import DELIMITER, Phrases
-from tfwv.text.tokenizer import FOLDS, OTHER_SPACES, TOKEN, Tokenizer
+from tfwv.text.token_pattern import TokenPattern
+from tfwv.text.tokenizer import Tokenizer
+
+_replace = tf.strings.regex_replace
 
 
 def normalize(words: tf.Tensor, tokenizer: Tokenizer) -> tf.Tensor:
     """`Tokenizer.normalize` on a string tensor of any shape."""
     words = tf.convert_to_tensor(words, tf.string)
-    if tokenizer.kind != "unicode":
+    if not tokenizer.normalizes:
         return words
     import tensorflow_text  # only here, so that graphs for the other kinds load without it
 
+    flat = tf.reshape(words, [-1])
+    hard = tf.where(~tf.strings.regex_full_match(flat, "[ -~]*"))  # printable ASCII needs only lowering
+    rest = tf.gather_nd(flat, hard)
     # The folds come first: one of them removes NUL, at which `lower` would stop.
-    for pattern, replacement in FOLDS:
-        words = tf.strings.regex_replace(words, pattern, replacement)
+    for pattern, replacement in tokenizer.folds:
+        rest = _replace(rest, pattern, replacement)
     if not tokenizer.keep_case:
-        words = tf.strings.lower(words, encoding="utf-8")
-    return tensorflow_text.normalize_utf8(words, "NFC")
+        flat, rest = tf.strings.lower(flat), tf.strings.lower(rest, encoding="utf-8")
+    flat = tf.tensor_scatter_nd_update(flat, hard, tensorflow_text.normalize_utf8(rest, "NFC"))
+    return tf.reshape(flat, tf.shape(words))
 
 
 def tokenize(texts: tf.Tensor, tokenizer: Tokenizer) -> tf.RaggedTensor:
     """`Tokenizer.tokenize` on strings of shape `[n]`; returns tokens of shape `[n, None]`."""
-    if tokenizer.kind == "unicode":
-        spaced = tf.strings.regex_replace(normalize(texts, tokenizer), TOKEN, r"\0 ")
-    else:
-        spaced = tf.strings.regex_replace(texts, OTHER_SPACES, " ")
-    return tf.strings.split(spaced)
+    if not tokenizer.normalizes:
+        return tf.strings.split(_replace(texts, patterns.OTHER_SPACES, " "))
+    texts = normalize(texts, tokenizer)
+    if tokenizer.pattern:
+        return _matches(texts, tokenizer.pattern)
+    if tokenizer.kind == "cjk":
+        texts = _replace(texts, *patterns.CHARACTER)
+    # A match costs more than its length does, so each takes in the plain words before its token.
+    texts = _replace(texts, f"(?:[0-9A-Za-z]* )*(?:{tokenizer.token})", r"\0 ")
+    return tf.strings.split(texts if tokenizer.version == 1 else _replace(texts, *patterns.ELISION))
+
+
+def _matches(texts: tf.Tensor, pattern: TokenPattern) -> tf.RaggedTensor:
+    """`TokenPattern.findall`. Normalized text has no control characters, so they can serve as marks."""
+    if pattern.words:
+        texts = "\3" + _replace(texts, pattern.words, "\n\\0\n") + "\3"
+    marked = _replace(texts, pattern.for_re2, "\1\\0\2")
+    matches = _replace(marked, "\n|(?:^|\2)[^\1]*", "")
+    tokens = tf.strings.split(matches, "\1")
+    words = tf.strings.strip(tokens.values)
+    return tf.ragged.boolean_mask(tokens.with_values(words), tokens.with_values(words != ""))
 
 
 def phrase_table(phrases: Phrases) -> tf.lookup.StaticHashTable:

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tfwv.nn.ops.ragged_means import mean_rows
 from tfwv.nn.text.tokenize import join_phrases, normalize, phrase_table, tokenize
-from tfwv.text import RESERVED, UNKNOWN, Tokenizer, Vocabulary
+from tfwv.text import RESERVED, UNKNOWN, Vocabulary
 from tfwv.text.phrases import DELIMITER
 from tfwv.text.subwords import HASH_START, MAX_WORD_LENGTH, Subwords, mix
 
@@ -26,7 +26,7 @@ class WordLookup(tf.Module):
 
     def spell(self, words: tf.Tensor) -> tf.Tensor:
         """As `WordVectors.spell`."""
-        words = normalize(words, Tokenizer() if self._lower_case_fallback else self._tokenizer)
+        words = normalize(words, self._tokenizer.lowering() if self._lower_case_fallback else self._tokenizer)
         return words if self._phrases is None else tf.strings.regex_replace(words, " ", DELIMITER)
 
     def word_ids(self, words: tf.Tensor) -> tf.Tensor:
