@@ -29,6 +29,7 @@ class CooccurrenceMatrix:
     Attributes:
         symmetric: If true, only the cells with row ≤ column are stored; each one off the diagonal stands
             for its mirror image too.
+        window, weighting: As given to `count`; None for a matrix from SciPy or a file that does not say.
         size: The number of stored cells.
         fingerprint: A hash of what the matrix was made from.
 
@@ -38,10 +39,18 @@ class CooccurrenceMatrix:
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, fields: Iterable[DiskArray], symmetric: bool, fingerprint: str
+        self,
+        vocabulary: Vocabulary,
+        fields: Iterable[DiskArray],
+        symmetric: bool,
+        fingerprint: str,
+        window: int | None = None,
+        weighting: str | None = None,
     ) -> None:
         self.vocabulary = vocabulary
         self.symmetric = symmetric
+        self.window = window
+        self.weighting = weighting
         self.fingerprint = fingerprint
         self._fields = tuple(fields)
         self.size = self._fields[0].size
@@ -66,7 +75,8 @@ class CooccurrenceMatrix:
         """
         fields = _store(count_cells(corpus, window, symmetric, weighting, memory, work_dir), work_dir)
         recipe = f"{corpus.fingerprint} {corpus.markers} {window} {symmetric} {weighting}"
-        return cls(corpus.vocabulary, fields, symmetric, hashlib.sha256(recipe.encode()).hexdigest()[:32])
+        fingerprint = hashlib.sha256(recipe.encode()).hexdigest()[:32]
+        return cls(corpus.vocabulary, fields, symmetric, fingerprint, int(window), weighting)
 
     @classmethod
     def from_scipy(cls, matrix: Any, vocabulary: Vocabulary, work_dir: StrPath | None = None) -> Self:
@@ -115,6 +125,8 @@ class CooccurrenceMatrix:
                 "format_version": FORMAT_VERSION,
                 "size": self.size,
                 "symmetric": bool(self.symmetric),
+                "window": self.window,
+                "weighting": self.weighting,
                 "fingerprint": self.fingerprint,
             }
             (draft / _HEADER).write_text(json.dumps(header))
@@ -133,7 +145,8 @@ class CooccurrenceMatrix:
                 if file.stat().st_size != header["size"] * np.dtype(dtype).itemsize:
                     raise ValueError(f"{file.name} is truncated or damaged")
                 fields.append(DiskArray(file.open("rb"), dtype, header["size"]))
-            return cls(Vocabulary.load(folder), fields, header["symmetric"], header["fingerprint"])
+            counting = header.get("window"), header.get("weighting")
+            return cls(Vocabulary.load(folder), fields, header["symmetric"], header["fingerprint"], *counting)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"Cannot load a co-occurrence matrix from '{path}': {error}") from error
 

@@ -1,0 +1,73 @@
+"""Continuing old vectors with ones that were made from new text alone, such as an SVD's."""
+
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfwv.errors import InputError
+from tfwv.text import RESERVED
+from tfwv.vectors.frequencies import estimated_counts
+from tfwv.vectors.search import unit
+from tfwv.vectors.table import VectorTable
+from tfwv.vectors.tall import inner, serial_blas, turned
+
+Table = TypeVar("Table", bound=VectorTable)
+
+
+def continued(old: VectorTable, new: Table, counts: NDArray[np.int64], freeze: bool = False) -> Table:
+    """`new`, turned and scaled into the space of `old`, with each shared word between its two vectors.
+
+    A word moves by the new text's share of all its occurrences, so one that the text lacks stays exactly
+    where it was. If `old` has n-gram vectors they are kept.
+
+    Args:
+        new: Vectors of the new text, read with `extend=old.vocabulary`. The result has their words.
+        counts: How often each id of `new` is in the new text: `corpus.counts`.
+        freeze: Whether all old words keep their vectors exactly.
+    """
+    if old.dim != new.dim:
+        raise InputError(f"The old vectors have {old.dim} dimensions, and the new ones {new.dim}.")
+    found = np.array([old.vocabulary.index.get(word, 0) for word in new.words]) - RESERVED
+    new_rows = np.flatnonzero(found >= 0)
+    old_rows = found[new_rows]
+    seen = counts[RESERVED:][new_rows] * new.vectors.any(1)[new_rows]
+    before = estimated_counts(old.counts)[old_rows] * old.vectors.any(1)[old_rows]
+    shares = seen / np.maximum(seen + before, 1)
+    trust = np.sqrt(before * shares)  # a word is as good an anchor as the less sure of its two vectors
+    moves = (shares * (not freeze)).astype(np.float32)[:, None]
+
+    with serial_blas():
+        anchors = new.vectors[new_rows], old.vectors[old_rows]
+        rotation = _rotation(*anchors, trust)
+
+        def blended(new_table: np.ndarray, old_table: np.ndarray) -> np.ndarray:
+            kept = old_table[old_rows]
+            table = turned(new_table, rotation * _stretch(new_table[new_rows], kept, trust))
+            table[new_rows] = np.where(moves > 0, kept + moves * (table[new_rows] - kept), kept)
+            return new.by_id(table)
+
+        vectors, outputs = blended(new.vectors, old.vectors), None
+        both = new.output_vectors, old.output_vectors
+        if both[0] is not None and both[1] is not None and both[0].shape[1] == both[1].shape[1] == new.dim:
+            outputs = blended(both[0], both[1])
+        subwords, ngrams = old.subwords, old.subword_vectors
+        if ngrams is None and new.subword_vectors is not None:
+            subwords, ngrams = new.subwords, turned(new.subword_vectors, rotation * _stretch(*anchors, trust))
+    return new.from_vocabulary(
+        new.vocabulary, vectors, outputs, subwords, ngrams, lower_case_fallback=new.lower_case_fallback
+    )
+
+
+def _rotation(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The orthogonal matrix that best turns the directions of `source` to those of `target`."""
+    if not weights.any():
+        return np.eye(source.shape[1])
+    left, _, right = np.linalg.svd(inner(unit(source) * weights[:, None].astype(np.float32), unit(target)))
+    return left @ right
+
+
+def _stretch(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> float:
+    """What makes the rows of `source` as long as those of `target`, on average."""
+    have, want = (weights @ np.linalg.norm(rows, axis=1) for rows in (source, target))
+    return want / have if have and want else 1.0
