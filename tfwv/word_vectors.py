@@ -8,33 +8,23 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from tfwv.checks import check_choice, check_whole
+from tfwv.checks import check_whole
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
-from tfwv.io.publish import Replaces, publish
 from tfwv.text import RESERVED, Tokenizer, Vocabulary
-from tfwv.vectors import writers
 from tfwv.vectors.evaluation import Evaluation, evaluate
 from tfwv.vectors.evaluation_files import read_evaluation_file
+from tfwv.vectors.formats import choose_format, save_vectors
 from tfwv.vectors.queries import VectorQueries
 from tfwv.vectors.readers import read_vectors
-from tfwv.vectors.run import is_only_a_run, read_run, write_run
+from tfwv.vectors.run import read_run
 from tfwv.vectors.search import unit
-from tfwv.vectors.table import Key, UnknownWordError, VectorTable, require_finite
+from tfwv.vectors.table import Key, UnknownWordError
 
 if TYPE_CHECKING:
     from tfwv.nn.tables.word_embedding import WordEmbedding
     from tfwv.nn.text.text_to_ids import TextToIds
     from tfwv.nn.text.text_to_vectors import TextToVectors
-
-# Each format's writer, and what it may overwrite.
-FORMATS: dict[str, tuple[Callable[[Path, VectorTable], None], Replaces]] = {
-    "word2vec": (writers.write_word2vec, Path.is_file),
-    "word2vec-binary": (writers.write_word2vec_binary, Path.is_file),
-    "glove": (writers.write_glove, Path.is_file),
-    "projector": (writers.write_projector, writers.is_projector),
-    "run": (lambda folder, table: write_run(folder, table, {}), is_only_a_run),
-}
 
 
 @dataclass(frozen=True)
@@ -93,15 +83,26 @@ class WordVectors(VectorQueries):
         vectors = read_run(Path(path).expanduser(), cls)
         return vectors if limit is None else vectors._derived(limit, lambda rows: rows)
 
-    def save(self, path: StrPath, format: str = "run", *, overwrite: bool = False) -> None:
-        """Write a `"run"`, `"word2vec"` (also `.vec`), `"word2vec-binary"`, `"glove"` or `"projector"`.
+    def save(
+        self,
+        path: StrPath,
+        format: str | None = None,
+        *,
+        overwrite: bool = False,
+        skip_bad_keys: bool = False,
+    ) -> None:
+        """Write the vectors, whole or not at all. Only a run keeps the tokenizer, phrases and subwords.
 
-        Only a run keeps the tokenizer, phrases and subwords. A file is compressed as its suffix says.
+        Args:
+            path: A local file or folder. A word2vec or GloVe file is compressed as its suffix says.
+            format: `"run"`, `"word2vec"`, `"word2vec-binary"`, `"glove"` or `"projector"`. By default the
+                suffix decides: `.vec` and `.txt` are word2vec, `.bin` is binary, and none is a run.
+            overwrite: Whether a result of the same kind may be replaced.
+            skip_bad_keys: Leave out the keys that the format cannot hold, with a warning that counts them.
         """
-        write, replaces = FORMATS[check_choice("format", format, FORMATS)]
-        with publish(path, overwrite=overwrite, replaces=replaces) as draft:
-            require_finite(self.words, self.vectors)
-            write(draft, self)
+        save_vectors(
+            self, path, choose_format(path, format), overwrite=overwrite, skip_bad_keys=skip_bad_keys
+        )
 
     def evaluate(self, path: StrPath, *, limit: int | None = None, encoding: str = "utf-8") -> Evaluation:
         """Score an analogy or word-pair file, on the `limit` commonest words (30,000 or 300,000)."""

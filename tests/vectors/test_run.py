@@ -45,9 +45,9 @@ def test_downloaded_vectors_keep_their_case_rule_in_a_run(tmp_path):
 
 
 def test_a_newer_format_is_named(run):
-    (run / "run.json").write_text(json.dumps(read_record(run) | {"format_version": 2}))
+    (run / "run.json").write_text(json.dumps(read_record(run) | {"format_version": 3}))
     assert is_run(run)
-    with pytest.raises(InputError, match=r"run format 2.*Upgrade"):
+    with pytest.raises(InputError, match=r"run format 3.*Upgrade"):
         WordVectors.load(run)
 
 

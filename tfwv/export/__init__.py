@@ -1,6 +1,6 @@
 """SavedModels for TensorFlow Serving."""
 
-from tfwv.export.saved_model import export_saved_model, is_saved_model
+from tfwv.export.saved_model import export_saved_model
 from tfwv.export.service import LanguageModel
 
-__all__ = ["LanguageModel", "export_saved_model", "is_saved_model"]
+__all__ = ["LanguageModel", "export_saved_model"]

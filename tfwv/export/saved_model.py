@@ -1,13 +1,23 @@
-"""Publishing vectors as a SavedModel."""
+"""Publishing a SavedModel."""
 
-from pathlib import Path
+from collections.abc import Mapping
+from typing import Any
 
 import tensorflow as tf
 
 from tfwv.export.service import LanguageModel, Service
 from tfwv.io.paths import StrPath
-from tfwv.io.publish import publish
+from tfwv.io.publish import Kind, check_destination, publish
 from tfwv.word_vectors import WordVectors
+
+# Ours have an attribute of the first name or, from tfwv 0.1, a signature of the second.
+_OUR_NAMES = (b"written_by_tfwv", b"similar_k")
+
+SAVED_MODEL = Kind(
+    "a SavedModel from tfwv",
+    lambda folder: any(map((folder / "saved_model.pb").read_bytes().__contains__, _OUR_NAMES)),
+    ("saved_model.pb", "fingerprint.pb", "variables/variables.index", "variables/variables.data-*"),
+)
 
 
 def export_saved_model(
@@ -25,14 +35,29 @@ def export_saved_model(
         path: The folder. TensorFlow Serving expects its name to be a version number.
         tokens_only: Leave out normalization and tokenizing, and with them the need for tensorflow-text.
             Words are then matched exactly, and texts are split at white space.
-        overwrite: Whether a SavedModel at `path` may be replaced.
+        overwrite: Whether a SavedModel that tfwv wrote at `path` may be replaced.
         language_model: Adds the `next_words` signature.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     export_saved_model(WordVectors(["cat", "dog"], [[3, 4], [4, 3]]), folder, tokens_only=True)
+    ...     served = tf.saved_model.load(folder)
+    >>> served.signatures["similar"](words=tf.constant(["cat"]))["words"].numpy()[0, 0]
+    b'dog'
     """
-    with publish(path, overwrite=overwrite, replaces=is_saved_model) as draft:
-        with tf.device("CPU"):  # the tables are only written out, so they need no accelerator memory
-            service = Service(vectors, tokens_only, language_model)
-        tf.saved_model.save(service, str(draft), service.traced_signatures())
+    check_destination(path, SAVED_MODEL, overwrite=overwrite)
+    with tf.device("CPU"):  # the tables are only written out, so they need no accelerator memory
+        service = Service(vectors, tokens_only, language_model)
+    write_saved_model(service, service.traced_signatures(), path, overwrite=overwrite)
 
 
-def is_saved_model(path: Path) -> bool:
-    return (path / "saved_model.pb").is_file()
+def write_saved_model(
+    module: tf.Module, signatures: Mapping[str, Any], path: StrPath, *, overwrite: bool = False
+) -> None:
+    """Publish `module`, which tracks the variables and lookup tables that `signatures` use."""
+    module.written_by_tfwv = tf.Module()
+    with publish(path, SAVED_MODEL, overwrite=overwrite) as draft:
+        try:
+            tf.saved_model.save(module, str(draft), dict(signatures))
+        except tf.errors.OpError as error:  # TensorFlow's own file system reports a full disk so
+            raise OSError(error.message.rsplit("; ", 1)[-1].splitlines()[0].split(" [Op:")[0]) from error

@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
-from tfwv.io.publish import publish
+from tfwv.io.publish import Kind, publish
 from tfwv.vectors.layout import separate, tsne
 from tfwv.vectors.queries import VectorQueries
 from tfwv.vectors.search import unit
@@ -29,6 +29,8 @@ _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _COLORS = ("#1f6fb4", "#d1600a", "#238b45", "#c62f3a", "#7e57b5", "#8c564b", "#c2409a", "#0e8f9c", "#7d7d12")
 _DEFAULT_WORDS = 9
 _LABEL_LENGTH = 40
+
+PICTURE = Kind("a picture from tfwv", lambda path: b"Matplotlib" in path.read_bytes())
 
 
 def word_map(vectors: VectorQueries, words: Iterable[Key] = (), neighbors: int = 8) -> Figure:
@@ -79,7 +81,7 @@ def save_figure(figure: Figure, path: StrPath, *, overwrite: bool = False) -> No
     suffix = Path(path).suffix.lower()
     if suffix not in _SUFFIXES:
         raise InputError(f"A picture's name must end in one of {', '.join(_SUFFIXES)}. Received: {path}")
-    with publish(path, overwrite=overwrite) as draft, warnings.catch_warnings():
+    with publish(path, PICTURE, overwrite=overwrite) as draft, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # said once already
         figure.savefig(draft, format=suffix[1:])
 

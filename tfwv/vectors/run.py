@@ -8,41 +8,30 @@ import numpy as np
 
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
-from tfwv.text import Vocabulary
+from tfwv.io.publish import Kind
+from tfwv.io.staging import reading
+from tfwv.text import RESERVED, Vocabulary
 from tfwv.text.subwords import Subwords
 from tfwv.text.vocabulary import FILE_NAME as VOCABULARY_FILE
 from tfwv.vectors.table import VectorTable
 
 FORMAT = "tfwv-run"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD_FILE = "run.json"
 MODEL_FILE = "model.keras"
-_FILES = {
-    RECORD_FILE,
-    MODEL_FILE,
-    VOCABULARY_FILE,
-    "vectors.npy",
-    "output_vectors.npy",
-    "subword_vectors.npy",
-}
+_ARRAYS = ("vectors", "output_vectors", "subword_vectors")
+_FILES = (RECORD_FILE, VOCABULARY_FILE, MODEL_FILE, *(f"{name}.npy" for name in _ARRAYS))
+_VALUES_A_WRITE = 2**22
 
 Table = TypeVar("Table", bound=VectorTable)
 
 
 def write_run(folder: StrPath, vectors: VectorTable, record: dict[str, Any]) -> None:
     """Write `vectors` and the JSON `record` of their training into `folder`, which the caller publishes."""
-    arrays = {"vectors": vectors.by_id(vectors.vectors)}
-    if vectors.output_vectors is not None:
-        arrays["output_vectors"] = vectors.by_id(vectors.output_vectors)
-    if vectors.subword_vectors is not None:
-        arrays["subword_vectors"] = vectors.subword_vectors
-    for name, array in arrays.items():
-        if not np.isfinite([array.min(), array.max()]).all():
-            raise InputError(f"The {name.replace('_', ' ')} are not finite, so they were not saved.")
-
+    arrays = {name: array for name in _ARRAYS if (array := getattr(vectors, name)) is not None}
     vectors.vocabulary.save(folder)
     for name, array in arrays.items():
-        np.save(Path(folder, f"{name}.npy"), array, allow_pickle=False)
+        _write_array(Path(folder, f"{name}.npy"), array, 0 if name == "subword_vectors" else RESERVED)
     contents = {
         "arrays": list(arrays),
         "subwords": vectors.subwords.get_config() if vectors.subwords else None,
@@ -50,6 +39,21 @@ def write_run(folder: StrPath, vectors: VectorTable, record: dict[str, Any]) -> 
     }
     record = {**record, "format": FORMAT, "format_version": FORMAT_VERSION, "contents": contents}
     Path(folder, RECORD_FILE).write_text(json.dumps(record, indent=1) + "\n", encoding="ascii")
+
+
+def _write_array(path: Path, rows: np.ndarray, reserved: int) -> None:
+    """Write `rows` below `reserved` rows of zeros, a piece at a time, so that no table is copied."""
+    width = rows.shape[1]
+    header = {"descr": rows.dtype.str, "fortran_order": False, "shape": (reserved + len(rows), width)}
+    step = max(_VALUES_A_WRITE // width, 1)
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        file.write(bytes(reserved * width * rows.itemsize))
+        for start in range(0, len(rows), step):
+            piece = np.ascontiguousarray(rows[start : start + step])
+            if not np.isfinite(piece).all():
+                raise InputError(f"The {path.stem.replace('_', ' ')} are not finite, so they were not saved.")
+            file.write(piece.data)
 
 
 def is_run(path: StrPath) -> bool:
@@ -61,13 +65,18 @@ def is_run(path: StrPath) -> bool:
     return True
 
 
-def is_only_a_run(path: Path) -> bool:
-    """Whether `path` is a run that may be replaced. One that holds anything else is refused by name."""
-    if not is_run(path):
-        return False
-    if others := sorted({entry.name for entry in path.iterdir() if entry.name[0] != "."} - _FILES):
-        raise InputError(f"'{path}' also holds {', '.join(others[:3])}, which replacing it would delete.")
-    return True
+def _is_untrained_run(path: Path) -> bool:
+    if is_run(path) and (path / MODEL_FILE).exists():
+        raise InputError(
+            f"'{path}' holds a trained model, which saving vectors there would delete. Name a new path."
+        )
+    return is_run(path)
+
+
+#: What training publishes, and what `WordVectors.save` does.
+RUN = Kind("a run", is_run, _FILES)
+RUN_OF_VECTORS = Kind("a run", _is_untrained_run, _FILES)
+is_only_a_run = is_run
 
 
 def read_record(path: StrPath) -> dict[str, Any]:
@@ -83,7 +92,11 @@ def read_record(path: StrPath) -> dict[str, Any]:
 
 def read_run(path: StrPath, kind: type[Table]) -> Table:
     """The vectors of a run, memory-mapped."""
-    record, vocabulary = read_record(path), Vocabulary.load(path)
+    with reading(path) as folder:
+        return _read_tables(folder, read_record(folder), Vocabulary.load(folder), kind)
+
+
+def _read_tables(path: Path, record: dict[str, Any], vocabulary: Vocabulary, kind: type[Table]) -> Table:
     try:
         contents = record["contents"]
         arrays = {
@@ -101,7 +114,10 @@ def read_run(path: StrPath, kind: type[Table]) -> Table:
 
 def _parse_record(path: StrPath) -> dict[str, Any]:
     try:
-        record = json.loads(Path(path, RECORD_FILE).read_bytes())
+        with reading(path) as folder:
+            record = json.loads((folder / RECORD_FILE).read_bytes())
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"{path} is not a run: cannot read its {RECORD_FILE} ({error.strerror}).") from error
     except ValueError as error:
