@@ -116,11 +116,12 @@ def publish(
         yield draft
         _refuse(path, target, kind, overwrite, inputs)  # something may have appeared in the meantime
         old_files = kind.files_at(target)
+        most_private = min(old_files, key=lambda file: file.lstat().st_mode & 0o077, default=None)
         for written in (draft, *draft.rglob("*")):
             _sync(written)
-            if old_files and written.is_file():
+            if most_private and written.is_file():
                 place = target / written.relative_to(draft)
-                _keep_permissions(place if place.exists() else old_files[0], written)
+                _keep_permissions(place if place.exists() else most_private, written)
         if target.is_dir():
             swap(staging, target, old_files, kind.files[0])
         else:
