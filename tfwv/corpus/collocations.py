@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tfwv.corpus.key_sums import KeySums, Sums, run_starts
-from tfwv.corpus.threads import threaded_map
 from tfwv.corpus.token_batch import Spool, TokenBatch, look_up
 from tfwv.corpus.word_counts import frequent_words
 from tfwv.io.paths import StrPath
 from tfwv.text import END, RESERVED, Phrases, PhraseSettings, Vocabulary
 from tfwv.text.phrases import DELIMITER
+from tfwv.threads import threaded_map
 
 
 def find_phrases(spool: Spool, settings: PhraseSettings, memory: int, work_dir: StrPath | None) -> Phrases:

@@ -13,13 +13,13 @@ from tfwv.checks import check_whole
 from tfwv.corpus.collocations import find_phrases, join_batches
 from tfwv.corpus.pieces import Piece, gather
 from tfwv.corpus.splitting import split_text, split_with
-from tfwv.corpus.threads import threaded_map
 from tfwv.corpus.token_batch import Spool, TokenBatch, look_up
 from tfwv.corpus.word_counts import frequent_words
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
 from tfwv.io.scratch import ScratchArray
 from tfwv.text import END, RESERVED, START, UNKNOWN, Phrases, PhraseSettings, Tokenizer, Vocabulary
+from tfwv.threads import threaded_map
 
 
 class CorpusOptions(TypedDict, total=False):

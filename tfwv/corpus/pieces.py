@@ -7,7 +7,6 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import webencodings
 
 from tfwv.corpus.token_batch import TokenBatch
@@ -96,9 +95,7 @@ def _given_batch(tokens: list[Any], ends: list[int], name: str) -> TokenBatch:
         array = pa.array(tokens, pa.large_string())
     except (pa.ArrowException, UnicodeError):
         array = _spell(tokens, name)
-    present = pc.fill_null(pc.not_equal(array, ""), False)
-    kept_before = np.concatenate([[0], np.cumsum(present.to_numpy(zero_copy_only=False))])
-    return TokenBatch.from_sentences(array.filter(present), kept_before[ends])
+    return TokenBatch.from_sentences(array, np.array(ends, np.int64))
 
 
 def _spell(tokens: list[Any], name: str) -> pa.Array:

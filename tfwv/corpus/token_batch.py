@@ -7,8 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tfwv.io.arrays import string_array, to_arrow, to_numpy
 from tfwv.io.paths import StrPath
 from tfwv.io.scratch import ScratchArray
 from tfwv.text import END, UNKNOWN
@@ -28,16 +30,19 @@ class TokenBatch:
 
     @classmethod
     def from_sentences(cls, tokens: pa.LargeStringArray, ends: NDArray[Any]) -> Self:
-        """The batch of `tokens`, with a sentence ending before each position in `ends`."""
+        """The `tokens` that are not empty, with a sentence ending before each position in `ends`."""
+        filled = to_numpy(pc.and_kleene(tokens.is_valid(), pc.not_equal(tokens, string_array([""])[0])))
+        if not filled.all():
+            tokens, ends = tokens.filter(to_arrow(filled)), np.concatenate([[0], filled.cumsum()])[ends]
         encoded = tokens.dictionary_encode()
-        ids = np.insert(encoded.indices.to_numpy(), ends, len(encoded.dictionary))
+        ids = np.insert(to_numpy(encoded.indices), ends, len(encoded.dictionary))
         return cls(pa.concat_arrays([encoded.dictionary, SENTENCE_END]), ids)
 
 
 def look_up(words: pa.LargeStringArray, index: Mapping[str, int]) -> NDArray[np.int32]:
     """The vocabulary's id for each word of a batch, with `END` for null."""
     ids = np.fromiter(map(index.get, words.to_pylist(), repeat(UNKNOWN)), np.int32, len(words))
-    ids[words.is_null().to_numpy(zero_copy_only=False)] = END
+    ids[to_numpy(words.is_null())] = END
     return ids
 
 
@@ -51,9 +56,9 @@ class Spool:
         self.tokens = 0
         for batch in batches:
             counts = np.bincount(batch.ids, minlength=len(batch.words))
-            counts[batch.words.is_null().to_numpy(zero_copy_only=False)] = 0
+            counts[to_numpy(batch.words.is_null())] = 0
             self.tokens += int(counts.sum())
-            tally = pa.record_batch([batch.words, pa.array(counts)], names=["word", "count"])
+            tally = pa.record_batch([batch.words, to_arrow(counts)], names=["word", "count"])
             self._schema = tally.schema
             stored = np.frombuffer(tally.serialize(), np.uint8)
             self._spans.append((self._tallies.append(stored), self._ids.append(batch.ids)))

@@ -8,18 +8,19 @@ import pyarrow.compute as pc
 
 from tfwv.corpus.token_batch import Spool
 from tfwv.errors import InputError
+from tfwv.io.arrays import string_array, to_arrow, to_numpy
 
 MAX_VOCABULARY = 20_000_000
 
-_SCHEMA = pa.schema([("word", pa.large_string()), ("count", pa.int64())])
+_EMPTY = pa.table({"word": string_array([]), "count": to_arrow(np.zeros(0, np.int64))})
 _ORDER = [("count", "descending"), ("word", "ascending")]
 
 
 def frequent_words(spool: Spool, min_count: int, limit: int | None, memory: int) -> dict[str, int]:
     """The `limit` most frequent words seen `min_count` times or more; ties are in code point order."""
-    kept = _SCHEMA.empty_table()
+    kept = _EMPTY
     for counts in _count_ranges(spool, memory):
-        kept = pa.concat_tables([kept, counts.filter(pc.greater_equal(counts["count"], min_count))])
+        kept = pa.concat_tables([kept, counts.filter(_at_least(counts["count"], min_count))])
         if limit is not None and len(kept) > limit:
             kept = kept.take(pc.sort_indices(kept, _ORDER)[:limit])
         if len(kept) > MAX_VOCABULARY:
@@ -29,6 +30,10 @@ def frequent_words(spool: Spool, min_count: int, limit: int | None, memory: int)
             )
     kept = kept.sort_by(_ORDER)
     return dict(zip(kept["word"].to_pylist(), kept["count"].to_pylist(), strict=True))
+
+
+def _at_least(counts: pa.Array, least: int) -> pa.BooleanArray:
+    return pc.greater_equal(counts, to_arrow(np.array([least]))[0])
 
 
 def _footprint(tally: pa.Table | pa.RecordBatch) -> int:
@@ -42,11 +47,11 @@ def _count_ranges(spool: Spool, memory: int) -> Iterator[pa.Table]:
     A pass over the spool counts the words from `lower` on. Whenever they outgrow `memory`, it leaves the
     later ones to the next pass. Natural text takes one pass.
     """
-    lower: str | None = ""
+    lower = string_array([""])[0]
     while lower is not None:
         upper, held, footprint = None, [], 0
         for tally in spool.tallies():
-            wanted = pc.and_(pc.greater(tally["count"], 0), pc.greater_equal(tally["word"], lower))
+            wanted = pc.and_(_at_least(tally["count"], 1), pc.greater_equal(tally["word"], lower))
             if upper is not None:
                 wanted = pc.and_(wanted, pc.less(tally["word"], upper))
             held.append(pa.table(tally.filter(wanted)))
@@ -55,7 +60,7 @@ def _count_ranges(spool: Spool, memory: int) -> Iterator[pa.Table]:
                 counts = _add_up(held)
                 while _footprint(counts) > 0.7 * memory and len(counts) > 1:
                     sample = counts["word"].take(np.arange(0, len(counts), len(counts) // 1024 + 1)).sort()
-                    upper = sample[len(sample) * 2 // 3].as_py()
+                    upper = sample[len(sample) * 2 // 3]
                     counts = counts.filter(pc.less(counts["word"], upper))
                 held, footprint = [counts], _footprint(counts)
         yield _add_up(held)
@@ -63,7 +68,8 @@ def _count_ranges(spool: Spool, memory: int) -> Iterator[pa.Table]:
 
 
 def _add_up(tallies: list[pa.Table]) -> pa.Table:
-    table = pa.concat_tables([_SCHEMA.empty_table(), *tallies])
-    words = table["word"].combine_chunks().dictionary_encode()
-    counts = np.bincount(words.indices.to_numpy(), table["count"].to_numpy(), len(words.dictionary))
-    return pa.table([words.dictionary, counts.astype(np.int64)], schema=_SCHEMA)
+    table = pa.concat_tables([_EMPTY, *tallies])
+    words, counts = (pa.concat_arrays(column.chunks) for column in table.columns)
+    words = words.dictionary_encode()
+    counts = np.bincount(to_numpy(words.indices), to_numpy(counts), len(words.dictionary))
+    return pa.table({"word": words.dictionary, "count": to_arrow(counts.astype(np.int64))})

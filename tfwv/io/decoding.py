@@ -8,13 +8,12 @@ import regex
 import webencodings
 
 from tfwv.errors import InputError
-from tfwv.text.tokenizer import OTHER_SPACES
 
 MAX_TOKEN_LENGTH = 1_000_000
 
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
-_FIRST_SPACE = regex.compile(f" |{OTHER_SPACES}")
-_LAST_SPACE = regex.compile(f" |{OTHER_SPACES}", regex.REVERSE)
+_FIRST_SPACE = regex.compile(r"[\s\0]")
+_LAST_SPACE = regex.compile(r"[\s\0]", regex.REVERSE)
 
 
 def _is_binary(sample: str) -> bool:
