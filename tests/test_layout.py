@@ -9,8 +9,8 @@ import tfwv
 
 ROOT = Path(tfwv.__file__).parent
 ORDER = [
-    *("errors", "checks", "io", "text", "vectors", "corpus", "data", "losses", "optimizers", "nn"),
-    *("word_vectors", "export", "models", "layers", "training", "cli"),
+    *("errors", "checks", "threads", "settings", "io", "text", "vectors", "corpus", "private", "data"),
+    *("losses", "optimizers", "nn", "word_vectors", "export", "models", "layers", "training", "cli"),
 ]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from numbers import Integral
+from numbers import Integral, Real
 
 from tfwv.errors import InputError
 
@@ -14,9 +14,12 @@ def check_whole(name: str, value: object, least: int = 1, most: float = 2**31 - 
     return int(value)
 
 
-def check_number(name: str, value: float, *, above: float = -math.inf, least: float = -math.inf) -> float:
-    if not (math.isfinite(value) and value > above and value >= least):
+def check_number(
+    name: str, value: float, *, above: float = -math.inf, least: float = -math.inf, most: float = math.inf
+) -> float:
+    if not (isinstance(value, Real) and math.isfinite(value) and value > above and least <= value <= most):
         rule = f" above {above:g}" if above > least else f" of at least {least:g}" if least > above else ""
+        rule += f" and at most {most:g}" if most < math.inf else ""
         raise InputError(f"{name} must be a finite number{rule}. Received: {value!r}")
     return float(value)
 

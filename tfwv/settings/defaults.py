@@ -1,0 +1,82 @@
+"""The measured defaults, and the presets."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Values = Mapping[str, Any]
+
+_SOFTMAXES = ("nce", "sampled-softmax", "softmax")
+
+#: (conditions, values). A row holds when each setting that it names has that value, one of those values, or
+#: for True any value but 0. Later rows win. Rates and accumulators are for a loss summed over the batch.
+DEFAULTS: list[tuple[Values, Values]] = [
+    ({}, {"model": "skipgram", "objective": "negative", "dim": 100, "seed": 0, "min_count": 5}),
+    ({}, {"epochs": 5, "window": 5, "context": "both", "subsample": 1e-3, "weighting": "distance"}),
+    ({}, {"negatives": 5, "num_sampled": 16, "noise_exponent": 0.75, "tree": "huffman", "use_bias": False}),
+    ({}, {"learning_rate": 0.4, "accumulator": 12.0, "rate_scales": {}}),
+    ({}, {"usual_batch": 2048, "steps_per_execution": 64}),
+    ({}, {"output_share": 0.0, "centered": False, "whitening": 0.0}),
+    ({"model": "lm"}, {"objective": "sampled-softmax"}),
+    ({"objective": _SOFTMAXES}, {"accumulator": 5.0, "use_bias": True}),
+    ({"objective": "softmax"}, {"steps_per_execution": 4}),
+    # A word's own row learns slowly, so that the n-grams take up whatever spelling can explain.
+    ({"subwords": True}, {"word_rate": 0.1, "ngram_rate": 3.0, "word_share": 1.0, "sampled_ngrams": 8}),
+    ({"subwords": True}, {"min_n": 3, "max_n": 6, "buckets": 500_000, "usual_batch": 1024}),
+    (
+        {"model": "skipgram", "objective": "negative", "subwords": True},
+        {"accumulator": 5.0, "subsample": 1e-4, "num_sampled": 32, "centered": True},
+    ),
+    (
+        {"model": "skipgram", "objective": "hierarchical"},
+        {"learning_rate": 0.5, "accumulator": 30.0, "epochs": 6, "window": 4, "subsample": 1e-4}
+        | {"num_sampled": 5, "usual_batch": 1024, "output_share": 0.15, "centered": True},
+    ),
+    (
+        {"model": "cbow"},
+        {"learning_rate": 0.6, "accumulator": 2.0, "rate_scales": {"inputs": 2.0, "positions": 0.1}}
+        | {"epochs": 3, "subsample": 1e-4, "negatives": 15, "output_share": 1.0, "centered": True}
+        | {"combine": "mean", "position_dims": 0},
+    ),
+    ({"model": "cbow", "objective": "sampled-softmax"}, {"num_sampled": 32}),
+    (
+        {"model": "cbow", "objective": "hierarchical"},
+        {"learning_rate": 0.8, "accumulator": 3.0, "rate_scales": {"positions": 0.1}, "epochs": 2}
+        | {"window": 6, "num_sampled": 9, "usual_batch": 1024, "output_share": 0.3},
+    ),
+    # In plain CBOW's short run the positions barely come to differ, and gain almost nothing.
+    (
+        {"model": "cbow", "objective": "negative", "position_dims": True},
+        {"epochs": 5, "window": 8, "num_sampled": 32, "rate_scales": {"positions": 0.1}},
+    ),
+    (
+        {"model": "lm"},
+        {"learning_rate": 0.12, "accumulator": 0.2, "rate_scales": {"kernel": 0.1, "inputs": 2.0}}
+        | {"epochs": 3, "window": 4, "context": "left", "subsample": 0.0, "hidden_dim": 128}
+        | {"negatives": 25, "num_sampled": 64, "use_bias": True},
+    ),
+    ({"model": "lm", "objective": "nce"}, {"negatives": 64}),
+    ({"model": "lm", "objective": "hierarchical"}, {"num_sampled": 0}),
+    (
+        {"model": "glove"},
+        {"learning_rate": 0.33, "accumulator": 30.0, "rate_scales": {"bias": 3.0}, "epochs": 40}
+        | {"window": 15, "x_max": 10.0, "alpha": 0.75, "output_share": 1.0},
+    ),
+    (
+        {"model": "svd"},
+        {
+            "count_exponent": 0.5,
+            "context_exponent": 0.5,
+            "singular_exponent": 0.5,
+            "passes": 6,
+            "centered": True,
+        },
+    ),
+]
+
+PRESETS: dict[str, Values] = {
+    "fast": {"model": "svd", "spelling": True},
+    "best": {"model": "skipgram", "subwords": True, "epochs": 14, "window": 6, "subsample": 5e-5}
+    | {"negatives": 10, "num_sampled": 36, "learning_rate": 0.3}
+    | {"output_share": 0.4, "word_share": 0.25, "whitening": 0.1},
+    "items": {"model": "svd", "window": 10, "min_count": 1, "markers": False},
+}

@@ -1,0 +1,116 @@
+"""From the settings that a user gave to all those in force."""
+
+import warnings
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from tfwv.errors import InputError
+from tfwv.settings.defaults import DEFAULTS, PRESETS, Values
+from tfwv.settings.fields import COUNT_MODELS, RULES, Settings
+from tfwv.settings.following import following
+from tfwv.settings.rule import flag
+
+MAX_HISTORY = 64
+
+
+def resolve(given: Settings, inherited: Values | None = None, counts: np.ndarray | None = None) -> Settings:
+    """Every setting in force, and None for those that do not apply.
+
+    What was `given` wins over its preset, that over what is `inherited`, and that over the defaults.
+
+    Args:
+        counts: How often each word occurs, for the defaults that follow the corpus.
+
+    >>> resolve(Settings(model="cbow", window=8)).negatives
+    15
+    """
+    preset = PRESETS[given.preset] if given.preset else {}
+    if preset and given.model not in (None, preset["model"]):
+        raise InputError(f"--preset {given.preset} chooses the model itself: {preset['model']}.")
+    chosen = {**preset, **given.given()}
+    if given.encoder is not None:  # it takes the defaults of the model that predicts the same words
+        chosen.setdefault(
+            "model", "skipgram" if getattr(given.encoder, "predicts_context", False) else "cbow"
+        )
+    if inherited and chosen.get("model", inherited.get("model")) != inherited.get("model"):
+        inherited = {k: v for k, v in inherited.items() if k == "dim" or RULES[k].stage == "text"}
+    chosen = {**(inherited or {}), **chosen}
+
+    values: dict[str, Any] = {}
+    for conditions, row in DEFAULTS:
+        known = values | chosen
+        if all(_matches(_name_of(known.get(name)), wanted) for name, wanted in conditions.items()):
+            values |= row
+    if counts is not None:
+        values |= following(values | chosen, counts)
+    values |= chosen
+    _check(given.given(), values)
+    return Settings(**applicable(values))
+
+
+def applicable(values: Values) -> dict[str, Any]:
+    """Those of `values` that are settings, and mean something to the model that the rest describe."""
+    return {name: value for name, value in values.items() if name in RULES and not _lacks(name, values)}
+
+
+def inheritance(recipe: Settings, given: Collection[str]) -> dict[str, Any]:
+    """What a run takes from the one that it continues, which had `recipe` and was `given` those names."""
+    passed_on = {name: rule.inherited for name, rule in RULES.items()}
+    return {
+        name: value
+        for name, value in recipe.given().items()
+        if passed_on[name] is True or (passed_on[name] and name in given)
+    }
+
+
+def _name_of(value: Any) -> Any:
+    """An objective layer takes the defaults of the objective that it derives from."""
+    return getattr(value, "defaults_of", "negative") if callable(value) else value
+
+
+def _matches(value: Any, wanted: Any) -> bool:
+    return (
+        bool(value) if wanted is True else value in wanted if isinstance(wanted, tuple) else value == wanted
+    )
+
+
+def _lacks(name: str, values: Values) -> str | None:
+    """Why a setting has no effect, if it has none."""
+    rule, objective = RULES[name], _name_of(values.get("objective"))
+    if rule.models and values["model"] not in rule.models:
+        return f"does not apply to --model {values['model']}"
+    if rule.objectives and objective and objective not in rule.objectives:
+        return f"has no effect with --objective {objective}"
+    if rule.needs and not any(values.get(other) for other in rule.needs):
+        return f"has no effect without {' or '.join(map(flag, rule.needs))}"
+    return None
+
+
+def _check(given: Values, values: Values) -> None:
+    model = values["model"]
+    for name in given:
+        if not (reason := _lacks(name, values)) or given[name] is False:
+            continue
+        if RULES[name].models and model not in RULES[name].models:
+            raise InputError(f"{flag(name)} {reason}.")
+        if given[name] == "balanced":
+            raise InputError("--tree needs --objective hierarchical.")
+        warnings.warn(f"{flag(name)} {reason}.", stacklevel=1)
+    if callable(values["objective"]):
+        for name in (name for name in given if RULES[name].objectives or name == "use_bias"):
+            raise InputError(f"With your own objective layer, {name} is an argument of that layer.")
+    if values.get("encoder") is not None:
+        for name in (name for name in given if list(RULES[name].models) == ["cbow"]):
+            raise InputError(f"{name} belongs to CBOW's encoder, so it does not apply to your own.")
+    if model == "lm" and values["subsample"]:
+        raise InputError("--model lm needs every word of its history, so --subsample can only be 0.")
+    if model == "lm" and values["window"] > MAX_HISTORY:
+        raise InputError(f"A language model's history is at most {MAX_HISTORY}. Received: {values['window']}")
+    if model in COUNT_MODELS and values["context"] not in ("both", "left"):
+        raise InputError(f"--model {model} counts the context both or left. Received: {values['context']!r}")
+    if given.get("subwords") and given.get("spelling"):
+        raise InputError("--subwords trains n-gram vectors and --spelling fits them afterwards. Choose one.")
+    if (values.get("freeze") or values.get("drop_unseen")) and "init_from" not in values:
+        raise InputError("--freeze and --drop-unseen act on old words, so they need --init-from.")
