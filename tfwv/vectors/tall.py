@@ -5,7 +5,7 @@ BLAS's own threads change the order of its sums, so it is held to one and given 
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -43,3 +43,22 @@ def principal_axes(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     squares, axes = np.linalg.eigh(inner(tall, tall))
     kept = np.flatnonzero(squares > 1e-6 * squares[-1])[::-1]
     return np.sqrt(squares[kept]), axes[:, kept]
+
+
+class RowBlocks:
+    """A sparse array, cut once into the blocks of rows that `by_blocks` uses."""
+
+    def __init__(self, sparse: Any) -> None:
+        sparse = sparse.tocsr()
+        self.rows = sparse.shape[0]
+        self._blocks = [sparse[start : start + _ROWS] for start in range(0, self.rows, _ROWS)]
+
+    def block(self, rows: slice) -> Any:
+        return self._blocks[rows.start // _ROWS]
+
+    def times(self, dense: np.ndarray, out: np.ndarray) -> np.ndarray:
+        by_blocks(lambda rows: np.copyto(out[rows], self.block(rows) @ dense), self.rows)
+        return out
+
+    def __matmul__(self, dense: np.ndarray) -> np.ndarray:
+        return self.times(dense, np.empty((self.rows, dense.shape[1]), np.float32))
