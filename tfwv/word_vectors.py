@@ -1,8 +1,6 @@
 """`WordVectors`: what a trained model or a downloaded file becomes."""
 
-import warnings
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,34 +10,21 @@ from tfwv.checks import check_whole
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
 from tfwv.text import RESERVED, Tokenizer, Vocabulary
+from tfwv.vectors import frames
+from tfwv.vectors.alignment import Alignment, align
 from tfwv.vectors.evaluation import Evaluation, evaluate
 from tfwv.vectors.evaluation_files import read_evaluation_file
 from tfwv.vectors.formats import choose_format, save_vectors
+from tfwv.vectors.lining_up import line_up
 from tfwv.vectors.queries import VectorQueries
 from tfwv.vectors.readers import read_vectors
 from tfwv.vectors.run import read_run
-from tfwv.vectors.search import unit
-from tfwv.vectors.table import Key, UnknownWordError
+from tfwv.vectors.table import Key
 
 if TYPE_CHECKING:
     from tfwv.nn.tables.word_embedding import WordEmbedding
     from tfwv.nn.text.text_to_ids import TextToIds
     from tfwv.nn.text.text_to_vectors import TextToVectors
-
-
-@dataclass(frozen=True)
-class Alignment:
-    """The result of `WordVectors.align_to`.
-
-    Attributes:
-        vectors: The rotated vectors.
-        rotation: The orthogonal matrix, [dim, dim].
-        moved: Each shared word and its cosine distance between the two spaces, largest first.
-    """
-
-    vectors: "WordVectors"
-    rotation: np.ndarray = field(repr=False)
-    moved: list[tuple[str, float]] = field(repr=False)
 
 
 class WordVectors(VectorQueries):
@@ -66,7 +51,7 @@ class WordVectors(VectorQueries):
         encoding: str = "utf-8",
         tokenizer: Tokenizer | None = None,
     ) -> Self:
-        """Open a run, memory-mapped, or read a word2vec, GloVe or fastText `.vec` file.
+        """Open a run, memory-mapped, or read a word2vec, GloVe, fastText `.vec` or Parquet file.
 
         Args:
             path: A run folder, or a file, which may be compressed.
@@ -76,6 +61,8 @@ class WordVectors(VectorQueries):
         """
         if limit is not None:
             check_whole("limit", limit, most=np.inf)
+        if frames.is_parquet(path):
+            return frames.read_parquet(path, cls, limit, tokenizer)
         if not Path(path).expanduser().is_dir():
             return cls(*read_vectors(path, limit=limit, encoding=encoding), tokenizer=tokenizer)
         if tokenizer is not None:
@@ -90,43 +77,66 @@ class WordVectors(VectorQueries):
         *,
         overwrite: bool = False,
         skip_bad_keys: bool = False,
+        dtype: str = "float32",
     ) -> None:
-        """Write the vectors, whole or not at all. Only a run keeps the tokenizer, phrases and subwords.
+        """Write the vectors, whole or not at all. docs/vectors.md says what each format keeps.
 
         Args:
             path: A local file or folder. A word2vec or GloVe file is compressed as its suffix says.
-            format: `"run"`, `"word2vec"`, `"word2vec-binary"`, `"glove"` or `"projector"`. By default the
-                suffix decides: `.vec` and `.txt` are word2vec, `.bin` is binary, and none is a run.
+            format: `"run"`, `"word2vec"`, `"word2vec-binary"`, `"glove"`, `"parquet"`, `"model2vec"` or
+                `"projector"`. By default the suffix decides: `.vec` and `.txt` are word2vec, `.bin` is
+                binary, `.parquet` is Parquet, and none is a run.
             overwrite: Whether a result of the same kind may be replaced.
             skip_bad_keys: Leave out the keys that the format cannot hold, with a warning that counts them.
+            dtype: For model2vec, also `"float16"` or `"int8"`.
+
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     WordVectors(["cat", "dog"], [[3, 4], [4, 3]]).save(f"{folder}/pets.vec")
+        ...     WordVectors.load(f"{folder}/pets.vec", limit=1)
+        <WordVectors: 1 words, 2 dimensions>
         """
-        save_vectors(
-            self, path, choose_format(path, format), overwrite=overwrite, skip_bad_keys=skip_bad_keys
-        )
+        format = choose_format(path, format)
+        save_vectors(self, path, format, overwrite=overwrite, skip_bad_keys=skip_bad_keys, dtype=dtype)
+
+    @classmethod
+    def from_pandas(cls, frame: Any, key: str | None = None, *, tokenizer: Tokenizer | None = None) -> Self:
+        """Take the vectors of a DataFrame, a row each.
+
+        Args:
+            frame: It has a column of arrays, or a column for each dimension. A column `count` gives `counts`.
+            key: The column of keys. By default `key`, or else the index, or else the only other column.
+            tokenizer: How to read typed words and texts.
+
+        >>> import pandas as pd
+        >>> WordVectors.from_pandas(pd.DataFrame({"item": [17, 4], "vector": [[3.0, 4.0], [1.0, 0.0]]}))[17]
+        array([3., 4.], dtype=float32)
+        """
+        return frames.from_pandas(frame, cls, key, tokenizer)
+
+    def to_pandas(self) -> Any:
+        """A DataFrame, [words, dim], with the words as its index.
+
+        >>> WordVectors(["cat", "dog"], [[3, 4], [4, 3]]).to_pandas().loc["dog"].tolist()
+        [4.0, 3.0]
+        """
+        return frames.to_pandas(self)
 
     def evaluate(self, path: StrPath, *, limit: int | None = None, encoding: str = "utf-8") -> Evaluation:
         """Score an analogy or word-pair file, on the `limit` commonest words (30,000 or 300,000)."""
         return evaluate(self, read_evaluation_file(path, encoding), limit)
 
-    def align_to(self, other: "WordVectors", *, anchors: Iterable[Key] | None = None) -> Alignment:
-        """Rotate these vectors into the space of `other` (orthogonal Procrustes), keeping every cosine.
+    def align_to(self, other: "WordVectors", *, anchors: Iterable[Key] | None = None) -> Alignment[Self]:
+        """Rotate these vectors into the space of `other`, keeping every cosine, and rank what moved.
 
-        The rotation is fitted on `anchors`, by default on all the words that the two share.
+        The rotation is fitted on those of `anchors` that both sides have, by default on all shared words.
+
+        >>> old = WordVectors(["a", "b", "c"], [[1, 0], [0, 1], [1, 1]])
+        >>> new = WordVectors(["a", "b", "c"], [[0, 1], [1, 0], [-1, -1]])
+        >>> new.align_to(old, anchors=["a", "b", "gone"]).moved[0][0]
+        'c'
         """
-        if other.dim != self.dim:
-            raise InputError(f"Aligned vectors need one dimension. Received: {self.dim} and {other.dim}")
-        shared = [word for word in self.words if word in other.vocabulary]
-        fitted = shared if anchors is None else list(anchors)
-        if len(fitted) < self.dim:
-            raise InputError(f"Aligning needs at least {self.dim} shared words. Received: {len(fitted)}")
-        left, _, right = np.linalg.svd(unit(self[fitted]).T @ unit(other[fitted]))
-        rotation = left @ right
-        aligned = self._derived(
-            len(self), lambda rows: rows @ rotation if rows.shape[1] == self.dim else rows
-        )
-        distances = 1 - np.einsum("ij,ij->i", unit(aligned[shared]), unit(other[shared]))
-        moved = [(shared[i], float(distances[i])) for i in np.argsort(-distances, kind="stable")]
-        return Alignment(aligned, rotation, moved)
+        return align(self, other, anchors)
 
     def _derived(self, size: int, change: Callable[[np.ndarray], np.ndarray]) -> Self:
         """The first `size` words, with `change` applied to each table."""
@@ -141,17 +151,22 @@ class WordVectors(VectorQueries):
         )
 
     def as_layer(
-        self, *, trainable: bool = False, mask_zero: bool = True, vocabulary: Any = None, **kwargs: Any
+        self, *, trainable: bool = False, mask_zero: bool | None = None, vocabulary: Any = None, **kwargs: Any
     ) -> "WordEmbedding":
         """A Keras layer from ids to these vectors. Padding and unknown words get zeros.
 
         Args:
             trainable: Whether `fit` changes the vectors.
-            mask_zero: Whether id 0 is padding, masked for later layers.
+            mask_zero: Whether id 0 is padding, masked for later layers. By default, unless it has a vector.
             vocabulary: By default, ids are those of `self.vocabulary` and `as_text_layer`. Give a
-                `TextVectorization`, a `StringLookup` or a list of words to use its ids instead. Its words
-                with no vector get zeros and a warning, and are listed in the layer's `missing_words`.
+                `TextVectorization`, a `StringLookup`, a list of words, or a dict from words to ids or from
+                ids to words, to use its ids instead. Its words with no vector get zeros and a warning, and
+                are listed in the layer's `missing_words`.
             **kwargs: For the layer, such as `name`.
+
+        >>> layer = WordVectors(["cat", "dog"], [[3, 4], [4, 3]]).as_layer(vocabulary={"dog": 2, "cat": 1})
+        >>> layer(np.array([0, 1, 2])).numpy().tolist()
+        [[0.0, 0.0], [3.0, 4.0], [4.0, 3.0]]
         """
         from tfwv.nn.tables.word_embedding import WordEmbedding
 
@@ -159,7 +174,8 @@ class WordVectors(VectorQueries):
         if vocabulary is None or vocabulary is self.vocabulary:
             table = self.by_id(self.vectors)
         else:
-            table, missing = self._lined_up(vocabulary)
+            table, missing = line_up(self, vocabulary)
+        mask_zero = not table[0].any() if mask_zero is None else mask_zero
         layer = WordEmbedding(
             len(table), self.dim, mask_zero=mask_zero, initializer="zeros", trainable=trainable, **kwargs
         )
@@ -168,38 +184,22 @@ class WordVectors(VectorQueries):
         layer.missing_words = missing
         return layer
 
-    def _lined_up(self, vocabulary: Any) -> tuple[np.ndarray, list[str]]:
-        words: Sequence[Key]
-        if isinstance(vocabulary, Vocabulary):
-            words, reserved = vocabulary.words, RESERVED
-        elif hasattr(vocabulary, "get_vocabulary"):
-            words = vocabulary.get_vocabulary()
-            reserved = len(words) - len(vocabulary.get_vocabulary(include_special_tokens=False))
-        else:
-            words = list(vocabulary)
-            reserved = 2 if words[:2] == ["", "[UNK]"] else 0  # from TextVectorization.get_vocabulary()
-        table, missing = np.zeros((len(words), self.dim), np.float32), []
-        for row in range(reserved, len(words)):
-            try:
-                table[row] = self[words[row]]
-            except UnknownWordError as error:
-                missing.append(error.word)
-        if missing:
-            warnings.warn(
-                f"{len(missing):,} of {len(words) - reserved:,} words have no vector and get zeros, such as "
-                f"{missing[:5]}. The layer's missing_words lists them.",
-                stacklevel=3,
-            )
-        return table, missing
-
     def as_text_layer(self, **kwargs: Any) -> "TextToIds":
-        """A Keras layer from raw strings to the ids that `as_layer()` takes, read as in training."""
+        """A Keras layer from raw strings to the ids that `as_layer()` takes, read as in training.
+
+        >>> WordVectors(["cat", "dog"], [[3, 4], [4, 3]]).as_text_layer()(["Dog eat dog"]).numpy().tolist()
+        [[5, 1, 5]]
+        """
         from tfwv.nn.text.text_to_ids import TextToIds
 
         return TextToIds(self.vocabulary, lower_case_fallback=self.lower_case_fallback, **kwargs)
 
     def as_text_embedding(self, *, trainable: bool = False, **kwargs: Any) -> "TextToVectors":
-        """A Keras layer from raw strings to a vector a token. With subwords, unseen words get theirs."""
+        """A Keras layer from raw strings to a vector a token. With subwords, unseen words get theirs.
+
+        >>> WordVectors(["cat", "dog"], [[3, 4], [4, 3]]).as_text_embedding()(["Dog cat"]).numpy().tolist()
+        [[[4.0, 3.0], [3.0, 4.0]]]
+        """
         from tfwv.nn.text.text_to_vectors import TextToVectors
 
         layer = TextToVectors(

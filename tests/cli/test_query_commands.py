@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import subprocess
@@ -60,6 +61,30 @@ def test_export_replaces_only_when_told(tfwv):
     assert Path("out.txt").read_text() == "man 1 0 0\nking 1 1 0\n"
 
 
+def test_export_goes_by_the_suffix_and_can_leave_keys_out(tfwv):
+    WordVectors(["new york", "paris"], [[1, 0], [0, 1]]).save("cities")
+    assert "--skip-bad-keys" in tfwv("export cities out.vec")[2]
+    assert tfwv("export cities out.vec --skip-bad-keys")[2].splitlines() == [
+        "Warning: Left out 1 of the 2 keys, such as 'new york', which this format cannot hold.",
+        "Wrote 1 words of 2 dimensions to out.vec (word2vec).",
+    ]
+    assert Path("out.vec").read_text() == "1 2\nparis 0 1\n"
+
+
+def test_words_that_the_terminal_cannot_show_are_escaped(tfwv, monkeypatch):
+    WordVectors(["cat", "да", "é"], [[1, 0], [2, 0], [0, 1]]).save("russian")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown := io.BytesIO(), "cp1252"))
+    assert tfwv("similar russian cat")[0] == 0
+    assert shown.getvalue().split() == [rb"\u0434\u0430", b"1.0000", b"\xe9", b"0.0000"]
+
+
+def test_plot_names_the_extra_that_it_needs(tfwv, monkeypatch):
+    monkeypatch.delattr("tfwv.vectors.plots", raising=False)
+    monkeypatch.delitem(sys.modules, "tfwv.vectors.plots", raising=False)
+    monkeypatch.setitem(sys.modules, "adjustText", None)
+    assert "tfwv[plot]" in tfwv("plot run out.png")[2]
+
+
 @pytest.mark.parametrize("arguments", ["", "king woman", "--loss"])
 def test_plot(tfwv, arguments):
     assert tfwv(f"plot run out.png {arguments}") == (0, "", "Wrote out.png.\n")
@@ -89,6 +114,11 @@ def test_a_warning_is_one_line(tfwv):
         ("export run . --format projector --overwrite", "never replaced"),
         ("export run run --format glove --overwrite", "being read"),
         ("export run out --format glove --tokens-only", "saved-model"),
+        ("export run run --format run --overwrite", "being read"),
+        ("export run run/run.json --format glove --overwrite", "never replaced"),
+        ("export run memory://bucket/out", "URL"),
+        ("export run out.csv", "names no format"),
+        ("export run out.vec --dtype int8", "model2vec"),
         ("plot run king queen", ".png"),
     ],
 )

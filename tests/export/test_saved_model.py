@@ -72,10 +72,18 @@ def test_k_beyond_the_vocabulary_is_filled_with_empty_strings(served):
     assert neighbors[19:] == [b""] * 6
 
 
-@pytest.mark.parametrize("k", [0, -1, 2**31 - 1])
+@pytest.mark.parametrize("k", [0, -1, 2**31 - 1, [0], [3, 3], [[3]]])
 def test_a_bad_k_is_refused(served, k):
     with pytest.raises(tf.errors.InvalidArgumentError, match="k must be at least 1"):
         served("similar_k", ["france"], k=k)
+
+
+def test_each_row_can_have_its_own_k(served):
+    whole = served("similar_k", ["france", "w3"], k=3)["words"].tolist()
+    assert served("similar_k", ["france", "w3"], k=[1, 3])["words"].tolist() == [
+        [whole[0][0], b"", b""],
+        whole[1],
+    ]
 
 
 def test_texts_agree_with_word_vectors(vectors, served):
@@ -187,3 +195,27 @@ def test_only_a_saved_model_is_replaced(vectors, tmp_path):
     vectors.save(tmp_path / "run")
     with pytest.raises(InputError, match="never replaced"):
         export_saved_model(vectors, tmp_path / "run", overwrite=True)
+    tf.saved_model.save(tf.Module(), tmp_path / "theirs")
+    with pytest.raises(InputError, match="never replaced"):
+        export_saved_model(vectors, tmp_path / "theirs", overwrite=True)
+
+
+def test_replacing_keeps_what_others_put_inside_even_on_a_full_disk(tmp_path, monkeypatch):
+    old, new, path = WordVectors(["a"], [[1]]), WordVectors(["a"], [[2]]), tmp_path / "1"
+    export_saved_model(old, path, tokens_only=True)
+    for name in ("assets.extra/run", "variables/run"):
+        old.save(path / name)
+    assert serve(new, path, tokens_only=True, overwrite=True)("serving_default", ["a"])["vectors"] == 2
+
+    def fill_the_disk(*args):
+        raise tf.errors.ResourceExhaustedError(
+            None, None, "{{SaveV2}} a/b; No space left on device [Op:SaveV2]"
+        )
+
+    monkeypatch.setattr(tf.saved_model, "save", fill_the_disk)
+    with pytest.raises(InputError, match=r"Cannot write to .*: No space left on device\.$"):
+        export_saved_model(old, path, tokens_only=True, overwrite=True)
+    assert (
+        WordVectors.load(path / "assets.extra/run")["a"] == WordVectors.load(path / "variables/run")["a"] == 1
+    )
+    assert tf.saved_model.load(path).signatures["serving_default"](tf.constant(["a"]))["vectors"] == 2

@@ -2,6 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from tfwv import InputError, WordVectors
 from tfwv.vectors.plots import loss_curve, save_figure, word_map
@@ -43,4 +44,13 @@ def test_mistakes_are_named(vectors, tmp_path):
     with pytest.raises(InputError, match="at most 500"):
         word_map(vectors, vectors.words, neighbors=30)
     with pytest.raises(InputError, match=r"\.png"):
-        save_figure(word_map(vectors, ["aword0"]), tmp_path / "king")
+        save_figure(Figure(), tmp_path / "king")
+
+
+@pytest.mark.parametrize("name", ["loss.png", "loss.svg", "loss.pdf", "loss.jpg"])
+def test_only_a_picture_of_ours_is_replaced(tmp_path, name):
+    for _ in range(2):
+        save_figure(Figure((1, 1)), tmp_path / name, overwrite=True)
+    (tmp_path / name).write_bytes(b"\x89PNG of a holiday")
+    with pytest.raises(InputError, match="never replaced"):
+        save_figure(Figure((1, 1)), tmp_path / name, overwrite=True)

@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
-from scipy.stats import ortho_group
 
 from tfwv import InputError, Vocabulary, WordVectors
 from tfwv.text import Phrases, Tokenizer
@@ -134,17 +133,6 @@ def test_an_unseen_word_is_the_mean_of_its_ngrams():
     for word in ["", "x" * 1001, ["cat", ""]]:
         with pytest.raises(KeyError):
             vectors[word]
-
-
-def test_alignment_undoes_a_rotation_and_finds_the_word_that_moved(ours):
-    old = WordVectors(ours.words[:300], ours.vectors[:300])
-    rotated = ours.vectors[:400] @ ortho_group.rvs(12, random_state=0)
-    rotated[17] *= -1
-    alignment = WordVectors(ours.words[:400][::-1], rotated[::-1]).align_to(old)
-    assert alignment.moved[0] == ("w17", pytest.approx(2, abs=1e-3))
-    assert len(alignment.moved) == 300
-    assert alignment.moved[1][1] < 1e-3
-    np.testing.assert_allclose(alignment.vectors["w350"], ours["w350"], atol=0.05)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
 import json
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -77,3 +79,41 @@ def test_vectors_that_are_not_finite_are_not_saved(vectors, tmp_path):
     with pytest.raises(InputError, match="not finite"):
         vectors.save(tmp_path / "run")
     assert not list(tmp_path.iterdir())
+
+
+def test_vectors_never_replace_a_trained_model(run):
+    (run / "model.keras").write_text("hours of training")
+    with pytest.raises(InputError, match="holds a trained model"):
+        WordVectors.load(run).save(run, overwrite=True)
+
+
+def test_writing_copies_no_table(tmp_path, monkeypatch):
+    monkeypatch.setattr("tfwv.vectors.run._VALUES_A_WRITE", 10_000)
+    vectors = WordVectors(range(500), np.random.default_rng(0).normal(size=(500, 2000)))
+    tracemalloc.start()
+    vectors.save(tmp_path / "run")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < vectors.vectors.nbytes / 4
+    np.testing.assert_array_equal(np.load(tmp_path / "run/vectors.npy")[4:], vectors.vectors)
+
+
+def test_a_run_that_is_being_replaced_loads_whole(tmp_path):
+    versions = [WordVectors(keys, keys[:, None]) for keys in (np.arange(300), np.arange(300)[::-1])]
+    versions[0].save(tmp_path / "run")
+
+    def replace():
+        for vectors in versions * 15:
+            vectors.save(tmp_path / "run", overwrite=True)
+
+    def load():
+        seen = set()
+        while not writing.done():
+            seen.add(WordVectors.load(tmp_path / "run")[7].item())
+        return seen
+
+    with ThreadPoolExecutor(3) as pool:
+        writing = pool.submit(replace)
+        readers = [pool.submit(load) for _ in range(2)]
+    writing.result()
+    assert readers[0].result() | readers[1].result() == {7}

@@ -1,5 +1,6 @@
 """The `tfwv` command. A subcommand is the function of its name in the module of its name."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -43,6 +44,8 @@ def cli() -> None:
 
 def main(args: Sequence[str] | None = None) -> NoReturn:
     """Run a command. A user's mistake ends in a line or two on standard error, not in a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a word that the terminal's encoding lacks is escaped
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -54,7 +57,7 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
         context = getattr(error, "ctx", None)
         hint = f"\nSee '{context.command_path} --help'." if context else ""
         _fail(" ".join(error.format_message().split()) + hint, error.exit_code)
-    except (InputError, OSError) as error:
+    except (InputError, OSError, ImportError) as error:
         _fail(str(error))
     except MemoryError as error:
         _fail(f"Out of memory. {error}")

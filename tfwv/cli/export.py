@@ -8,6 +8,7 @@ from tfwv.errors import InputError
 from tfwv.io.publish import check_destination
 from tfwv.io.staging import reading
 from tfwv.vectors.formats import FORMATS, choose_format, save_vectors
+from tfwv.vectors.model2vec import DTYPES
 from tfwv.vectors.run import MODEL_FILE, is_run, read_record
 from tfwv.word_vectors import WordVectors
 
@@ -22,6 +23,7 @@ from tfwv.word_vectors import WordVectors
     help="word2vec is also fastText's .vec. A run opens fastest.",
 )
 @click.option("--tokens-only", is_flag=True, help="A SavedModel with no text handling, for plain TensorFlow.")
+@click.option("--dtype", type=click.Choice(list(DTYPES)), default="float32", help="Of a model2vec folder.")
 @click.option("--skip-bad-keys", is_flag=True, help="Leave out the keys that the format cannot hold.")
 @overwrite_option
 def export(
@@ -30,12 +32,15 @@ def export(
     out: str,
     format: str | None,
     tokens_only: bool,
+    dtype: str,
     skip_bad_keys: bool,
     overwrite: bool,
 ) -> None:
     """Write VECTORS to OUT. A file named .gz, .bz2, .xz or .zip is compressed."""
     format = choose_format(out, format, "saved-model")
     if format == "saved-model":
+        if dtype != "float32":
+            raise InputError("--dtype applies only to --format model2vec.")
         vectors = _export_saved_model(source, load, out, tokens_only, overwrite)
         written = len(vectors)
     elif tokens_only:
@@ -43,7 +48,9 @@ def export(
     else:
         check_destination(out, FORMATS[format].kind, overwrite=overwrite, inputs=[source])
         vectors = load()
-        written = save_vectors(vectors, out, format, overwrite=overwrite, skip_bad_keys=skip_bad_keys)
+        written = save_vectors(
+            vectors, out, format, overwrite=overwrite, skip_bad_keys=skip_bad_keys, dtype=dtype
+        )
     click.echo(f"Wrote {written:,} words of {vectors.dim} dimensions to {out} ({format}).", err=True)
 
 

@@ -4,6 +4,7 @@ import click
 
 from tfwv.cli.query_options import overwrite_option, vectors_argument
 from tfwv.errors import InputError
+from tfwv.io.publish import check_destination
 from tfwv.vectors.run import read_record
 from tfwv.word_vectors import WordVectors
 
@@ -32,6 +33,8 @@ def plot(
 
     if loss and words:
         raise InputError("--loss draws the loss curve, and takes no words.")
+    plots.picture_format(out)
+    check_destination(out, plots.PICTURE, overwrite=overwrite, inputs=[source])
     figure = plots.loss_curve(read_record(source)) if loss else plots.word_map(load(), words, neighbors)
     plots.save_figure(figure, out, overwrite=overwrite)
     click.echo(f"Wrote {out}.", err=True)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, Protocol
 
 import numpy as np
@@ -34,8 +35,24 @@ class LanguageModel(Protocol):
         """
 
 
-def _traced(method: Callable[..., Outputs], *inputs: tf.TensorSpec) -> Any:
-    return tf.function(method, autograph=False).get_concrete_function(*inputs)
+def traced(method: Callable[..., Outputs], *inputs: tf.TensorSpec) -> Any:
+    """A signature that checks its inputs' shapes itself, as TensorFlow Serving does not."""
+
+    @wraps(method)
+    def checked(*tensors: tf.Tensor) -> Outputs:
+        return method(*(tf.ensure_shape(t, spec.shape) for t, spec in zip(tensors, inputs, strict=True)))
+
+    return tf.function(checked, autograph=False).get_concrete_function(*inputs)
+
+
+def widths(k: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """A request's `k` as a column, [1 or rows, 1], and its largest value. A bad one fails the request."""
+    each = tf.reshape(k, [-1, 1])
+    fits = (tf.rank(k) <= 1) & ((tf.size(k) == 1) | (tf.size(k) == rows))
+    allowed = fits & tf.reduce_all((each >= 1) & (each <= MAX_RESULTS // tf.maximum(rows, 1)))
+    rule = f"k must be at least 1, given once or once a row, with at most {MAX_RESULTS:,} results. Received:"
+    with tf.control_dependencies([tf.debugging.Assert(allowed, [rule, k])]):
+        return tf.identity(each), tf.maximum(tf.reduce_max(each), 1)
 
 
 class Service(tf.Module):
@@ -65,14 +82,14 @@ class Service(tf.Module):
     def traced_signatures(self) -> dict[str, Any]:
         words, texts = tf.TensorSpec([None], tf.string, "words"), tf.TensorSpec([None], tf.string, "texts")
         signatures = {
-            "serving_default": _traced(self.embed_words, words),
-            "similar": _traced(self.similar, words),
-            "similar_k": _traced(self.similar_k, words, tf.TensorSpec([], tf.int32, "k")),
-            "embed_text": _traced(self.embed_text, texts),
+            "serving_default": traced(self.embed_words, words),
+            "similar": traced(self.similar, words),
+            "similar_k": traced(self.similar_k, words, tf.TensorSpec(None, tf.int32, "k")),
+            "embed_text": traced(self.embed_text, texts),
         }
         if self._predict is not None:
             try:
-                signatures["next_words"] = _traced(self.next_words, texts)
+                signatures["next_words"] = traced(self.next_words, texts)
                 self._model_variables = list(signatures["next_words"].variables)  # only those that it uses
             except InputError as error:
                 warnings.warn(f"The SavedModel has no next_words signature. {error}", stacklevel=3)
@@ -96,10 +113,8 @@ class Service(tf.Module):
         return outputs | {name: tf.ensure_shape(outputs[name], [None, TOP]) for name in ("words", "scores")}
 
     def similar_k(self, words: tf.Tensor, k: tf.Tensor) -> Outputs:
-        allowed = (k >= 1) & (k <= MAX_RESULTS // tf.maximum(tf.size(words), 1))
-        rule = f"k must be at least 1, and words times k at most {MAX_RESULTS:,}. Received k:"
-        with tf.control_dependencies([tf.debugging.Assert(allowed, [rule, k])]):
-            words, k = tf.identity(words), tf.identity(k)
+        """`k` is one number, or one for each word, as TensorFlow Serving's row format gives it."""
+        each, k = widths(k, tf.size(words))
         ids = self._lookup.word_ids(words)
         vectors = self._vectors(words, ids)
         queries = tf.math.divide_no_nan(vectors, tf.norm(vectors, axis=1, keepdims=True))
@@ -112,7 +127,7 @@ class Service(tf.Module):
             tf.pad(tf.where(wanted, scores, -np.inf), filler, constant_values=-np.inf), k
         )
         neighbors = tf.gather(self._words, tf.gather(tf.pad(rows, filler), order, batch_dims=1) + RESERVED)
-        found = scores > -np.inf
+        found = (scores > -np.inf) & (tf.range(k) < each)
         return {
             "words": tf.where(found, neighbors, ""),
             "scores": tf.where(found, scores, 0.0),

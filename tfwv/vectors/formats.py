@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,13 +13,19 @@ from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
 from tfwv.io.publish import Kind, destination, publish
 from tfwv.text import Vocabulary
-from tfwv.vectors import writers
+from tfwv.vectors import frames, model2vec, writers
 from tfwv.vectors.readers import MAX_KEY_BYTES
 from tfwv.vectors.run import RUN_OF_VECTORS, write_run
 from tfwv.vectors.table import VectorTable, require_finite
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
-_BY_SUFFIX = {".vec": "word2vec", ".txt": "word2vec", ".bin": "word2vec-binary", ".run": "run"}
+_BY_SUFFIX = {
+    ".vec": "word2vec",
+    ".txt": "word2vec",
+    ".bin": "word2vec-binary",
+    ".parquet": "parquet",
+    ".run": "run",
+}
 
 
 @dataclass(frozen=True)
@@ -38,11 +43,14 @@ _ONE_FIELD = (
     rf"[ \t\r\n\ud800-\udfff]|\A\Z|\A.{{{_LONGEST + 1}}}",
     f"1 to {_LONGEST:,} valid characters without a space, a tab or a line break",
 )
+_UNICODE = (r"[\ud800-\udfff]", "valid Unicode")
 FORMATS = {
     "run": Format(lambda folder, table: write_run(folder, table, {}), RUN_OF_VECTORS),
     "word2vec": Format(writers.write_word2vec, writers.VECTOR_FILE, *_ONE_FIELD),
     "word2vec-binary": Format(writers.write_word2vec_binary, writers.VECTOR_FILE, *_ONE_FIELD),
     "glove": Format(writers.write_glove, writers.VECTOR_FILE, *_ONE_FIELD),
+    "parquet": Format(frames.write_parquet, frames.PARQUET, *_UNICODE),
+    "model2vec": Format(model2vec.write_model2vec, model2vec.MODEL2VEC, *_UNICODE),
     "projector": Format(
         writers.write_projector,
         writers.PROJECTOR,
@@ -81,10 +89,14 @@ def choose_format(path: StrPath, format: str | None, folder_format: str = "run")
 
 
 def save_vectors(
-    table: VectorTable, path: StrPath, format: str, *, overwrite: bool, skip_bad_keys: bool, **options: Any
+    table: VectorTable, path: StrPath, format: str, *, overwrite: bool, skip_bad_keys: bool, dtype: str
 ) -> int:
     """Publish `table` in one of `FORMATS`, and return how many words were written."""
-    chosen = FORMATS[format]
+    chosen, options = FORMATS[format], {}
+    if check_choice("dtype", dtype, model2vec.DTYPES) != "float32":
+        if format != "model2vec":
+            raise InputError(f"Only the format model2vec can be {dtype}. Received: {format}")
+        options["dtype"] = dtype
     with publish(path, chosen.kind, overwrite=overwrite) as draft:
         require_finite(table.words, table.vectors)
         if chosen.bad_key:

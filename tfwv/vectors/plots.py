@@ -1,13 +1,26 @@
-"""Pictures: a map of words and a run's loss curve. They need no display, and leave pyplot alone."""
+"""Pictures: a map of words and a run's loss curve. They need no display, but the extra `plot`."""
 
 import re
 import warnings
 from collections.abc import Iterable
+from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from tfwv.errors import InputError
+from tfwv.io.paths import StrPath
+from tfwv.io.publish import Kind, publish
+from tfwv.threads import using_threads
+from tfwv.vectors.queries import VectorQueries
+from tfwv.vectors.search import unit
+from tfwv.vectors.table import Key, as_key
+
+if missing := [name for name in ("matplotlib", "sklearn", "adjustText") if not find_spec(name)]:
+    raise ImportError(f"Pictures need {', '.join(missing)}. Install them with: pip install 'tfwv[plot]'")
+
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -15,26 +28,37 @@ from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.ft2font import FT2Font
 from matplotlib.ticker import MaxNLocator
 
-from tfwv.errors import InputError
-from tfwv.io.paths import StrPath
-from tfwv.io.publish import Kind, publish
-from tfwv.vectors.layout import separate, tsne
-from tfwv.vectors.queries import VectorQueries
-from tfwv.vectors.search import unit
-from tfwv.vectors.table import Key, as_key
-
 MAX_LABELS = 500
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _COLORS = ("#1f6fb4", "#d1600a", "#238b45", "#c62f3a", "#7e57b5", "#8c564b", "#c2409a", "#0e8f9c", "#7d7d12")
 _DEFAULT_WORDS = 9
+_PERPLEXITY = 12
 _LABEL_LENGTH = 40
+# A label is its own point, so nothing holds it in place. Counted steps give the same map on any machine.
+_NUDGING = {
+    "avoid_self": False,
+    "prevent_crossings": False,
+    "force_pull": 0.0,
+    "force_explode": 0.0,
+    "force_text": 0.5,
+    "expand": (1.15, 1.2),
+    "iter_lim": 500,
+}
 
 PICTURE = Kind("a picture from tfwv", lambda path: b"Matplotlib" in path.read_bytes())
 
 
 def word_map(vectors: VectorQueries, words: Iterable[Key] = (), neighbors: int = 8) -> Figure:
-    """A t-SNE map of `words`, in bold, and the `neighbors` of each, in its color."""
+    """A t-SNE map of `words`, in bold, and the `neighbors` of each, in its color.
+
+    With no `words`, it picks common ones that are far apart.
+
+    >>> from tfwv import WordVectors
+    >>> figure = word_map(WordVectors(["cat", "dog", "car"], [[3, 4], [4, 3], [-1, 0]]), ["cat"], neighbors=1)
+    >>> [label.get_text() for label in figure.axes[0].texts]
+    ['cat', 'dog']
+    """
     chosen = [as_key(word) for word in words] or _varied_common_words(vectors)
     chosen = list(dict.fromkeys(vectors.words[vectors.row(w)] if w in vectors else w for w in chosen))
     if len(chosen) * (1 + min(neighbors, len(vectors))) > MAX_LABELS:
@@ -47,14 +71,20 @@ def word_map(vectors: VectorQueries, words: Iterable[Key] = (), neighbors: int =
 
     width = max(7.0, 1.15 * len(colors) ** 0.5)
     figure = Figure(figsize=(width, 0.62 * width), dpi=150)
+    FigureCanvasAgg(figure)  # which measures the labels
     axes = figure.add_axes((0.02, 0.03, 0.96, 0.94), xlim=(0, 1), ylim=(0, 1))
     axes.set_axis_off()
-    _draw_labels(axes, tsne(unit(vectors[list(colors)])), colors, set(chosen))
+    with using_threads(1):  # on such small products, more threads only wait for each other
+        _draw_labels(axes, _places(unit(vectors[list(colors)])), colors, set(chosen))
     return figure
 
 
 def loss_curve(record: dict[str, Any]) -> Figure:
-    """The loss over the epochs, from a run's record."""
+    """The loss over the epochs, from the `record` of a run that `tfwv.vectors.run.read_record` gives.
+
+    >>> loss_curve({"history": {"loss": [3.0, 2.5]}}).axes[0].lines[0].get_xydata().tolist()
+    [[1.0, 3.0], [2.0, 2.5]]
+    """
     history, curve = record.get("history", {}), record.get("curve")
     if not curve and not history.get("loss"):
         raise InputError("This run holds no record of its loss: `tfwv train` did not make it.")
@@ -78,12 +108,36 @@ def loss_curve(record: dict[str, Any]) -> Figure:
 
 
 def save_figure(figure: Figure, path: StrPath, *, overwrite: bool = False) -> None:
+    """Publish `figure` in the format that the suffix of `path` names."""
+    format = picture_format(path)
+    label = {"pil_kwargs": {"comment": "Matplotlib"}} if format in ("jpg", "jpeg") else {}  # others have it
+    with publish(path, PICTURE, overwrite=overwrite) as draft, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # said once already
+        figure.savefig(draft, format=format, **label)
+
+
+def picture_format(path: StrPath) -> str:
     suffix = Path(path).suffix.lower()
     if suffix not in _SUFFIXES:
         raise InputError(f"A picture's name must end in one of {', '.join(_SUFFIXES)}. Received: {path}")
-    with publish(path, PICTURE, overwrite=overwrite) as draft, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # said once already
-        figure.savefig(draft, format=suffix[1:])
+    return suffix[1:]
+
+
+def _places(directions: np.ndarray) -> np.ndarray:
+    """A point for each row, spread over the middle of the unit square."""
+    from sklearn.manifold import TSNE
+
+    left, strengths, _ = np.linalg.svd(directions - directions.mean(axis=0), full_matrices=False)
+    points = np.pad(left * strengths, ((0, 0), (0, 2)))[:, :2]
+    if len(points) >= 8:  # fewer have no neighborhoods
+        perplexity = min(_PERPLEXITY, len(points) / 3)
+        points = TSNE(perplexity=perplexity, init=points * 1e-2, method="exact", max_iter=500).fit_transform(
+            directions
+        )
+    span = np.ptp(points, axis=0)
+    return 0.1 + 0.8 * np.divide(
+        points - points.min(axis=0), span, out=np.full_like(points, 0.5), where=span > 1e-6
+    )
 
 
 def _varied_common_words(vectors: VectorQueries) -> list[str]:
@@ -104,12 +158,14 @@ def _varied_common_words(vectors: VectorQueries) -> list[str]:
 
 
 def _draw_labels(axes: Axes, points: np.ndarray, colors: dict[str, str], chosen: set[str]) -> None:
+    from adjustText import adjust_text
+
     labels = [_label(word) for word in colors]
     families = _font_families("".join(labels))
     texts = [
         axes.text(
-            0,
-            0,
+            x,
+            y,
             label,
             color=color,
             family=families,
@@ -120,15 +176,10 @@ def _draw_labels(axes: Axes, points: np.ndarray, colors: dict[str, str], chosen:
             parse_math=False,
             usetex=False,
         )
-        for label, (word, color) in zip(labels, colors.items(), strict=True)
+        for label, (word, color), (x, y) in zip(labels, colors.items(), points, strict=True)
     ]
-    renderer = FigureCanvasAgg(axes.get_figure(root=True)).get_renderer()
     with warnings.catch_warnings(action="ignore"):
-        sizes = np.array([text.get_window_extent(renderer).size + np.array([12, 5]) for text in texts])
-    page = np.array(axes.bbox.size)
-    positions = separate(points, sizes, page) / page
-    for text, (x, y) in zip(texts, positions, strict=True):
-        text.set_position((x, y))
+        adjust_text(texts, ax=axes, **_NUDGING)
 
 
 def _label(word: str) -> str:

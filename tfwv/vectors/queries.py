@@ -29,7 +29,7 @@ def _listed(terms: Terms) -> list:
     return [np.array(items)] if items and isinstance(items[0], float | np.floating) else items
 
 
-def _check_top(top: int, queries: int, words: int) -> None:
+def check_top(top: int, queries: int, words: int) -> None:
     check_whole("top", top, most=math.inf)
     if queries * min(top, words) > MAX_RESULTS:
         raise InputError(f"A call returns at most {MAX_RESULTS:,} neighbors. Received: {queries:,} × {top:,}")
@@ -39,7 +39,11 @@ class VectorQueries(VectorTable):
     """The query half of `WordVectors`. Wherever a word is asked for, a vector of floats will do."""
 
     def similarity(self, first: Term, second: Term) -> float:
-        """The cosine of two words."""
+        """The cosine of two words.
+
+        >>> VectorQueries(["cat", "car"], [[3, 4], [1, 0]]).similarity("cat", "car")
+        0.6
+        """
         a, b = self._vector(first), self._vector(second)
         lengths = math.sqrt(float(a.dot(a)) * float(b.dot(b)))
         return float(a.dot(b)) / lengths if lengths else 0.0
@@ -50,6 +54,9 @@ class VectorQueries(VectorTable):
         """The `top` (word, cosine) pairs nearest to the `positive` unit vectors minus the `negative` ones.
 
         The words of the query are left out. `among` limits the answer to the given candidates.
+
+        >>> VectorQueries(["cat", "dog", "car"], [[0, 1], [0, 2], [1, 0]]).most_similar("cat")
+        [('dog', 1.0), ('car', 0.0)]
         """
         plus, minus = _listed(positive), _listed(negative)
         if not plus and not minus:
@@ -63,20 +70,29 @@ class VectorQueries(VectorTable):
     def most_similar_batch(
         self, queries: Iterable[Term], *, top: int = 10, among: Iterable[Key] | None = None
     ) -> list[Neighbors]:
-        """`most_similar` for each word or vector of `queries`, in one pass over the table."""
+        """`most_similar` for each word or vector of `queries`, in one pass over the table.
+
+        >>> vectors = VectorQueries(["cat", "dog", "car"], [[0, 1], [0, 2], [1, 0]])
+        >>> vectors.most_similar_batch(["cat", "dog"], top=1)
+        [[('dog', 1.0)], [('cat', 1.0)]]
+        """
         terms = _listed(queries)
         return self._search(self._directions(terms), [self._rows_among([t]) for t in terms], top, among)
 
     def analogy(self, a: Term, b: Term, c: Term, *, top: int = 10, method: str = "add") -> Neighbors:
         """Complete "a is to b as c is to ...", by 3CosAdd (`"add"`) or 3CosMul (`"mul"`).
 
-        Both are defined in Levy and Goldberg 2014.
+        Both are defined in Levy and Goldberg 2014. Returns the `top` (word, score) pairs.
+
+        >>> table = {"man": [1, 0], "king": [1, 1], "woman": [-1, 0], "queen": [-1, 1], "car": [0, -1]}
+        >>> VectorQueries(table, list(table.values())).analogy("man", "king", "woman")[0][0]
+        'queen'
         """
         if method == "add":
             return self.most_similar([b, c], negative=[a], top=top)
         if method != "mul":
             raise InputError(f"method must be 'add' (3CosAdd) or 'mul' (3CosMul). Received: {method!r}")
-        _check_top(top, 1, len(self))
+        check_top(top, 1, len(self))
         to_a, to_b, to_c = (1 + self._directions([a, b, c]) @ self.vectors.T * self.scale) / 2
         scores = to_b * to_c / (to_a + 1e-6)
         given = self._rows_among([a, b, c])
@@ -84,7 +100,11 @@ class VectorQueries(VectorTable):
         return self._named(without(rows, scores[rows], given, top))
 
     def odd_one_out(self, words: Iterable[Key]) -> Key:
-        """The word furthest from the mean direction of them all."""
+        """The word furthest from the mean direction of them all.
+
+        >>> VectorQueries(["cat", "dog", "car"], [[0, 1], [0, 2], [1, 0]]).odd_one_out(["cat", "car", "dog"])
+        'car'
+        """
         listed = _listed(words)
         if len(listed) < 3:
             raise InputError(f"An odd one out needs at least 3 words. Received: {len(listed)}")
@@ -109,7 +129,7 @@ class VectorQueries(VectorTable):
     def _search(
         self, queries: np.ndarray, excluded: list[set[int]], top: int, among: Iterable[Key] | None
     ) -> list[Neighbors]:
-        _check_top(top, len(queries), len(self))
+        check_top(top, len(queries), len(self))
         if np.count_nonzero(np.vecdot(queries, queries)) < len(queries):
             raise InputError("The query is a zero vector, which has no neighbors.")
         if among is None:

@@ -19,7 +19,7 @@ FORMAT = "tfwv-run"
 FORMAT_VERSION = 2
 RECORD_FILE = "run.json"
 MODEL_FILE = "model.keras"
-_ARRAYS = ("vectors", "output_vectors", "subword_vectors")
+_ARRAYS = ("vectors", "output_vectors", "subword_vectors", "neighbors")
 _FILES = (RECORD_FILE, VOCABULARY_FILE, MODEL_FILE, *(f"{name}.npy" for name in _ARRAYS))
 _VALUES_A_WRITE = 2**22
 
@@ -28,10 +28,13 @@ Table = TypeVar("Table", bound=VectorTable)
 
 def write_run(folder: StrPath, vectors: VectorTable, record: dict[str, Any]) -> None:
     """Write `vectors` and the JSON `record` of their training into `folder`, which the caller publishes."""
-    arrays = {name: array for name in _ARRAYS if (array := getattr(vectors, name)) is not None}
+    arrays = {name: array for name in _ARRAYS if (array := getattr(vectors, name, None)) is not None}
     vectors.vocabulary.save(folder)
     for name, array in arrays.items():
-        _write_array(Path(folder, f"{name}.npy"), array, 0 if name == "subword_vectors" else RESERVED)
+        if name == "neighbors":
+            np.save(Path(folder, f"{name}.npy"), array, allow_pickle=False)
+        else:
+            _write_array(Path(folder, f"{name}.npy"), array, 0 if name == "subword_vectors" else RESERVED)
     contents = {
         "arrays": list(arrays),
         "subwords": vectors.subwords.get_config() if vectors.subwords else None,

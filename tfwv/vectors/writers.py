@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -44,9 +45,12 @@ def write_projector(folder: Path, table: VectorTable) -> None:
 
 
 def _is_vector_file(path: Path) -> bool:
+    """Ratings, word counts and lines of ids would load as vectors too, but are nothing that we write."""
     words, rows = _first_rows(path, 100)
-    # Lines of equally many whole numbers would load, but are a corpus or a log of ids.
-    return bool(words) and not (all(map(str.isdigit, words)) and np.array_equal(rows, rows.round()))
+    if not words or (np.array_equal(rows, rows.round()) and (rows.shape[1] == 1 or "".join(words).isdigit())):
+        return False
+    with _open(path, "rb") as file:
+        return b"\t" not in file.readline()
 
 
 VECTOR_FILE = Kind("a word2vec or GloVe file", _is_vector_file)
@@ -57,12 +61,17 @@ PROJECTOR = Kind(
 )
 
 
+def _open(path: Path, mode: str) -> IO[bytes]:
+    import fsspec.utils  # opening a run does without it
+
+    compression = fsspec.utils.infer_compression(path.name.lower())
+    return fsspec.filesystem("file").open(str(path), mode, compression=compression)
+
+
 def _write_records(
     path: Path, table: VectorTable, header: str, encode: Callable[[np.ndarray], list[bytes]]
 ) -> None:
-    import fsspec  # opening a run does without it
-
-    with fsspec.filesystem("file").open(str(path), "wb", compression="infer") as file:
+    with _open(path, "wb") as file:
         file.write(header.encode())
         for words, rows in _batches(table):
             records = zip(words, encode(rows), strict=True)

@@ -1,0 +1,74 @@
+"""Rotating one set of vectors onto another, and which words changed between them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Generic
+
+import numpy as np
+
+from tfwv.errors import InputError
+from tfwv.vectors.run import Table
+from tfwv.vectors.search import unit
+from tfwv.vectors.table import Key, VectorTable
+
+_BANDS = 30
+_SMALLEST_BAND = 25
+_LEAST_SPREAD = 0.01
+_HALF_TRUSTED = 20  # a few dozen occurrences can all come from one odd passage
+
+
+@dataclass(frozen=True)
+class Alignment(Generic[Table]):
+    """The result of `WordVectors.align_to`.
+
+    Attributes:
+        vectors: The rotated vectors.
+        rotation: The orthogonal matrix, [dim, dim].
+        moved: Each shared word and how far it moved beyond the noise at its frequency, largest first.
+        distances: Each shared word's plain cosine distance between the two spaces.
+    """
+
+    vectors: Table
+    rotation: np.ndarray = field(repr=False)
+    moved: list[tuple[str, float]] = field(repr=False)
+    distances: dict[str, float] = field(repr=False)
+
+
+def align(table: Table, other: VectorTable, anchors: Iterable[Key] | None) -> Alignment[Table]:
+    """Orthogonal Procrustes (Schönemann 1966) on unit vectors."""
+    if other.dim != table.dim:
+        raise InputError(f"Aligned vectors need one dimension. Received: {table.dim} and {other.dim}")
+    shared = [word for word in table.words if word in other.vocabulary]
+    fitted = shared if anchors is None else [w for w in dict.fromkeys(anchors) if w in table and w in other]
+    if len(fitted) < table.dim:
+        what = "shared words" if anchors is None else "anchors that both sides have"
+        raise InputError(f"Aligning needs at least {table.dim} {what}. Received: {len(fitted)}")
+    left, _, right = np.linalg.svd(unit(table[fitted]).T @ unit(other[fitted]))
+    rotation = left @ right
+    aligned = table._derived(len(table), lambda rows: rows @ rotation if rows.shape[1] == table.dim else rows)
+
+    distances = 1 - np.vecdot(unit(aligned[shared]), unit(other[shared]))
+    sides = [(side, np.array([side.row(word) for word in shared], np.intp)) for side in (table, other)]
+    if counted := [1 / np.maximum(side.counts[rows], 1) for side, rows in sides if np.ptp(side.counts)]:
+        rarity = np.sum(counted, axis=0)
+        change = _beyond_noise(distances, rarity) / (1 + _HALF_TRUSTED * rarity)
+    else:  # a file has no counts, but lists the commonest words first
+        change = _beyond_noise(distances, np.sum([rows + 1 for _, rows in sides], axis=0))
+    moved = [(shared[i], float(change[i])) for i in np.argsort(-change, kind="stable")]
+    return Alignment(aligned, rotation, moved, dict(zip(shared, distances.tolist(), strict=True)))
+
+
+def _beyond_noise(distances: np.ndarray, rarity: np.ndarray) -> np.ndarray:
+    """Each distance less the median of words as rare, shrunk where their distances vary more.
+
+    Most words keep their meaning, so the distances in a band of frequencies measure its noise.
+    """
+    if not len(distances):
+        return distances
+    order = np.argsort(rarity, kind="stable")
+    bands = np.array_split(order, np.clip(len(order) // _SMALLEST_BAND, 1, _BANDS))
+    centers = [np.log(np.median(rarity[band])) for band in bands]
+    medians, uppers = np.transpose([np.quantile(distances[band], [0.5, 0.8]) for band in bands])
+    spreads = np.maximum(uppers - medians, _LEAST_SPREAD)
+    median, spread = (np.interp(np.log(rarity), centers, values) for values in (medians, spreads))
+    return (distances - median) * spreads.min() / spread
