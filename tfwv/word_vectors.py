@@ -1,6 +1,6 @@
 """`WordVectors`: what a trained model or a downloaded file becomes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -96,7 +96,7 @@ class WordVectors(VectorQueries):
         ...     WordVectors.load(f"{folder}/pets.vec", limit=1)
         <WordVectors: 1 words, 2 dimensions>
         """
-        format = choose_format(path, format)
+        format = choose_format(path, format, dtype=dtype)
         save_vectors(self, path, format, overwrite=overwrite, skip_bad_keys=skip_bad_keys, dtype=dtype)
 
     @classmethod
@@ -125,6 +125,43 @@ class WordVectors(VectorQueries):
     def evaluate(self, path: StrPath, *, limit: int | None = None, encoding: str = "utf-8") -> Evaluation:
         """Score an analogy or word-pair file, on the `limit` commonest words (30,000 or 300,000)."""
         return evaluate(self, read_evaluation_file(path, encoding), limit)
+
+    def with_subwords(
+        self, min_n: int = 3, max_n: int = 6, buckets: int | None = None, word_share: float | None = None
+    ) -> Self:
+        """These vectors with n-gram vectors fitted to them, so that unseen words have vectors too.
+
+        Known words, rare ones most, move toward what their spelling predicts, which helps with word forms.
+        The result's `held_out_cosine` says how near a held-out word's spelled vector is to its true one.
+
+        Args:
+            min_n: The length of the shortest n-grams.
+            max_n: That of the longest.
+            buckets: Rows of the n-gram table. By default three for each word, from 20,000 to 500,000.
+            word_share: From 0 to 1: how much of a known word's own vector is kept beside the fitted one.
+                By default 0.15. At 1, known words stay exactly as they are.
+
+        >>> vectors = WordVectors(["walk", "walked", "song"], [[1, 0], [1, 0.2], [0, 1]]).with_subwords()
+        >>> vectors.most_similar("songs", top=1)[0][0]
+        'song'
+        """
+        from tfwv.vectors.spelling import with_subwords  # it loads SciPy
+
+        return with_subwords(self, min_n, max_n, buckets, word_share)
+
+    def with_attributes(self, attributes: Mapping[Key, Iterable[Key] | Key]) -> Self:
+        """These vectors, and one for each new item of `attributes`, fitted from the known items' attributes.
+
+        Known items keep their vectors. A new one that shares no attribute is left out, with a warning.
+
+        >>> vectors = WordVectors(["mug", "hat"], [[1, 0], [0, 1]])
+        >>> vectors = vectors.with_attributes({"mug": ["china"], "hat": ["wool"], "cup": ["china"]})
+        >>> vectors.most_similar("cup", top=1)[0][0]
+        'mug'
+        """
+        from tfwv.vectors.attributes import with_attributes
+
+        return with_attributes(self, attributes)
 
     def align_to(self, other: "WordVectors", *, anchors: Iterable[Key] | None = None) -> Alignment[Self]:
         """Rotate these vectors into the space of `other`, keeping every cosine, and rank what moved.

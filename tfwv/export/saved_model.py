@@ -7,17 +7,9 @@ import tensorflow as tf
 
 from tfwv.export.service import LanguageModel, Service
 from tfwv.io.paths import StrPath
-from tfwv.io.publish import Kind, check_destination, publish
+from tfwv.io.publish import check_destination, publish
+from tfwv.vectors.formats import SAVED_MODEL
 from tfwv.word_vectors import WordVectors
-
-# Ours have an attribute of the first name or, from tfwv 0.1, a signature of the second.
-_OUR_NAMES = (b"written_by_tfwv", b"similar_k")
-
-SAVED_MODEL = Kind(
-    "a SavedModel from tfwv",
-    lambda folder: any(map((folder / "saved_model.pb").read_bytes().__contains__, _OUR_NAMES)),
-    ("saved_model.pb", "fingerprint.pb", "variables/variables.index", "variables/variables.data-*"),
-)
 
 
 def export_saved_model(

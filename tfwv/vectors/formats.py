@@ -60,7 +60,20 @@ FORMATS = {
 }
 
 
-def choose_format(path: StrPath, format: str | None, folder_format: str = "run") -> str:
+# `tfwv.export` writes these, but a destination is checked without TensorFlow.
+# Ours have an attribute of the first name or, from tfwv 0.1, a signature of the second.
+_OUR_NAMES = (b"written_by_tfwv", b"similar_k")
+
+SAVED_MODEL = Kind(
+    "a SavedModel from tfwv",
+    lambda folder: any(map((folder / "saved_model.pb").read_bytes().__contains__, _OUR_NAMES)),
+    ("saved_model.pb", "fingerprint.pb", "variables/variables.index", "variables/variables.data-*"),
+)
+
+
+def choose_format(
+    path: StrPath, format: str | None, folder_format: str = "run", dtype: str = "float32"
+) -> str:
     """`format` if it is given, or else the one that the suffix of `path` stands for.
 
     A folder, or a name with no suffix but a number, gets `folder_format`.
@@ -72,9 +85,9 @@ def choose_format(path: StrPath, format: str | None, folder_format: str = "run")
     name = Path(Path(path).name.lower())
     compressed = name.suffix in _COMPRESSED
     suffix = Path(name.stem).suffix if compressed else name.suffix
-    if format is None:
-        if is_folder or not re.fullmatch(r"\.(?!v\d)[a-z][a-z\d]*", name.suffix):
-            return folder_format
+    if format is None and (is_folder or not re.fullmatch(r"\.(?!v\d)[a-z][a-z\d]*", name.suffix)):
+        format = folder_format
+    elif format is None:
         if suffix not in _BY_SUFFIX:
             raise InputError(
                 f"The suffix of '{path}' names no format. Use {', '.join(_BY_SUFFIX)}, or none for a folder, "
@@ -82,6 +95,8 @@ def choose_format(path: StrPath, format: str | None, folder_format: str = "run")
             )
         format = _BY_SUFFIX[suffix]
     check_choice("format", format, dict.fromkeys([folder_format, *FORMATS]))
+    if check_choice("dtype", dtype, model2vec.DTYPES) != "float32" and format != "model2vec":
+        raise InputError(f"Only the format model2vec can be {dtype}. Received: {format}")
     is_records = format in FORMATS and FORMATS[format].kind is writers.VECTOR_FILE
     if not is_folder and ((compressed and not is_records) or (suffix == ".parquet" and format != "parquet")):
         raise InputError(f"The suffix of '{path}' would mislead: it does not fit the format {format}.")
@@ -92,11 +107,7 @@ def save_vectors(
     table: VectorTable, path: StrPath, format: str, *, overwrite: bool, skip_bad_keys: bool, dtype: str
 ) -> int:
     """Publish `table` in one of `FORMATS`, and return how many words were written."""
-    chosen, options = FORMATS[format], {}
-    if check_choice("dtype", dtype, model2vec.DTYPES) != "float32":
-        if format != "model2vec":
-            raise InputError(f"Only the format model2vec can be {dtype}. Received: {format}")
-        options["dtype"] = dtype
+    chosen, options = FORMATS[format], {} if dtype == "float32" else {"dtype": dtype}
     with publish(path, chosen.kind, overwrite=overwrite) as draft:
         require_finite(table.words, table.vectors)
         if chosen.bad_key:

@@ -13,7 +13,6 @@ import numpy as np
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
 from tfwv.io.publish import Kind, publish
-from tfwv.threads import using_threads
 from tfwv.vectors.queries import VectorQueries
 from tfwv.vectors.search import unit
 from tfwv.vectors.table import Key, as_key
@@ -35,15 +34,16 @@ _COLORS = ("#1f6fb4", "#d1600a", "#238b45", "#c62f3a", "#7e57b5", "#8c564b", "#c
 _DEFAULT_WORDS = 9
 _PERPLEXITY = 12
 _LABEL_LENGTH = 40
-# A label is its own point, so nothing holds it in place. Counted steps give the same map on any machine.
+# A label is its own point, so nothing holds it in place. Nudging stops once no two overlap.
 _NUDGING = {
     "avoid_self": False,
     "prevent_crossings": False,
     "force_pull": 0.0,
     "force_explode": 0.0,
-    "force_text": 0.5,
+    "force_text": 1.0,
+    "max_move": 20,
     "expand": (1.15, 1.2),
-    "iter_lim": 500,
+    "time_lim": 10,
 }
 
 PICTURE = Kind("a picture from tfwv", lambda path: b"Matplotlib" in path.read_bytes())
@@ -74,8 +74,7 @@ def word_map(vectors: VectorQueries, words: Iterable[Key] = (), neighbors: int =
     FigureCanvasAgg(figure)  # which measures the labels
     axes = figure.add_axes((0.02, 0.03, 0.96, 0.94), xlim=(0, 1), ylim=(0, 1))
     axes.set_axis_off()
-    with using_threads(1):  # on such small products, more threads only wait for each other
-        _draw_labels(axes, _places(unit(vectors[list(colors)])), colors, set(chosen))
+    _draw_labels(axes, _places(unit(vectors[list(colors)])), colors, set(chosen))
     return figure
 
 
