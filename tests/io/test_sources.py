@@ -84,7 +84,7 @@ REFUSED = {
     "cut.zip": (zipped({"a": LONG})[:-2000], "truncated"),
     "cut.tar": (tarred({"a": LONG})[:30_000], "truncated"),
     "cut.tgz": (gzip.compress(tarred({"a": LONG}))[:-4], "truncated"),
-    "plain.gz": (BYTES, "Not a gzipped file"),
+    "plain.gz": (BYTES, "wrongly named"),
     "nothing.txt": (b"", "empty"),
 }
 

@@ -47,7 +47,7 @@ REFUSED = {
     "same.csv": (b"text,text\na b,c d\n", "2 columns"),
     "broken.jsonl": (b'{"text": "a b"}\n{"text": "c', "line 2"),
     "mixed.jsonl": (b'{"text": "a b"}\n{"text": ["c"]}', "only strings"),
-    "numbers.parquet": (parquet([1, 2]), "int64"),
+    "numbers.parquet": (parquet([1, 2]), "one item a row"),
     "cut.parquet": (parquet(["a b"])[:-9], "magic bytes"),
 }
 

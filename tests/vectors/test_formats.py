@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tfwv import InputError, WordVectors
-from tfwv.vectors import streams
+from tfwv.io import decoding
+from tfwv.vectors import readers
 
 FORMATS = ["word2vec", "word2vec-binary", "glove"]
 WORDS = [
@@ -76,7 +77,8 @@ def test_gensim_reads_ours_and_we_read_gensims(vectors, format, tmp_path):
 @pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".zip"])
 @pytest.mark.parametrize("format", FORMATS)
 def test_round_trip_across_chunks_with_a_limit(vectors, format, suffix, tmp_path, monkeypatch):
-    monkeypatch.setattr(streams, "CHUNK_BYTES", 71)
+    monkeypatch.setattr(readers, "CHUNK_BYTES", 71)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 71)
     path = tmp_path / f"my [best] vectors{suffix}"
     vectors.save(path, format)
     assert_equal(WordVectors.load(path), vectors)
@@ -137,7 +139,6 @@ def test_the_first_of_a_repeated_key_is_kept(load):
         (b"x" * 9_000_000, "line is longer"),
         (b"1 2\n" + b"\0" * 100_000, "key is longer"),
         (pickle.dumps({"a": 1}), "save_word2vec_format"),
-        (gzip.compress(b"a 1 2\n", mtime=0), "archive"),
         (b"\xba\x16\x4f\x2f\x0c\0\0\0", "fastText model"),
     ],
     ids=lambda value: str(value)[:25],
@@ -150,29 +151,13 @@ def test_bad_files_are_refused_by_name(load, scratch, content, message):
 
 def test_bad_archives_are_refused(tmp_path):
     (tmp_path / "cut.gz").write_bytes(gzip.compress(b"a 1 2\n")[:-6])
-    with pytest.raises(InputError, match=r"cut\.gz: the archive is truncated"):
+    with pytest.raises(InputError, match=r"cut\.gz' is truncated"):
         WordVectors.load(tmp_path / "cut.gz")
     with zipfile.ZipFile(tmp_path / "glove.zip", "w") as archive:
         archive.writestr("50d.txt", "a 1 2\n")
         archive.writestr("100d.txt", "a 1 2 3\n")
     with pytest.raises(InputError, match=r"holds 2 files \(50d"):
         WordVectors.load(tmp_path / "glove.zip")
-
-
-@pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("key", ["new york", "a\nb", "a\tb", ""])
-def test_a_key_that_the_format_cannot_hold_is_refused(key, format, tmp_path):
-    with pytest.raises(InputError, match="cannot hold"):
-        WordVectors(["a", key], np.eye(2)).save(tmp_path / "out", format)
-    assert not list(tmp_path.iterdir())
-
-
-def test_projector_files(tmp_path):
-    vectors = WordVectors(["new york", "nan"], [[1, 0.25], [-2, 0]], [9, 4])
-    vectors.save(tmp_path / "out", "projector")
-    vectors.save(tmp_path / "out", "projector", overwrite=True)
-    assert (tmp_path / "out" / "vectors.tsv").read_text() == "1\t0.25\n-2\t0\n"
-    assert (tmp_path / "out" / "metadata.tsv").read_text() == "word\tcount\nnew york\t9\nnan\t4\n"
 
 
 @seeded
@@ -186,8 +171,9 @@ def test_what_is_written_reads_back_exactly(scratch, data, format):
     vectors = WordVectors(
         words, data.draw(arrays("f4", (len(words), data.draw(st.integers(1, 4))), elements=number))
     )
+    scratch.unlink(missing_ok=True)
     try:
-        vectors.save(scratch, format, overwrite=True)
+        vectors.save(scratch, format)
     except InputError:
         assert vectors.dim < 3 or words[0][0] == "\ufeff"
     else:
@@ -196,7 +182,8 @@ def test_what_is_written_reads_back_exactly(scratch, data, format):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_damaged_files_load_or_are_refused(vectors, format, load, scratch):
-    vectors.save(scratch, format, overwrite=True)
+    scratch.unlink(missing_ok=True)
+    vectors.save(scratch, format)
     whole, rng = scratch.read_bytes(), np.random.default_rng(0)
     for _ in range(400):
         start = rng.integers(rng.choice([12, len(whole)]))

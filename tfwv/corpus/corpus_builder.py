@@ -1,16 +1,17 @@
 """The stages from pieces of input to a vocabulary and a stream of ids."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypedDict
+from typing import Any, Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tfwv.checks import check_whole
 from tfwv.corpus.collocations import find_phrases, join_batches
+from tfwv.corpus.inheriting import check_inherited, chosen_tokenizer, conflict, has_markers
 from tfwv.corpus.pieces import Piece, gather
 from tfwv.corpus.splitting import split_text, split_with
 from tfwv.corpus.token_batch import Spool, TokenBatch, look_up
@@ -28,8 +29,8 @@ class CorpusOptions(TypedDict, total=False):
     min_count: int
     max_vocab: int | None
     tokenizer: Any
-    keep_case: bool
-    markers: bool
+    keep_case: bool | None
+    markers: bool | None
     phrases: bool | PhraseSettings | Phrases | None
     vocabulary: Vocabulary | None
     extend: Vocabulary | None
@@ -45,16 +46,25 @@ class CorpusBuilder:
 
     min_count: int = 5
     max_vocab: int | None = None
-    tokenizer: Any = "unicode"
-    keep_case: bool = False
-    markers: bool = True
-    phrases: bool | PhraseSettings | Phrases | None = False
+    tokenizer: Any = None
+    keep_case: bool | None = None
+    markers: bool | None = None
+    phrases: bool | PhraseSettings | Phrases | None = None
     vocabulary: Vocabulary | None = None
     extend: Vocabulary | None = None
     drop_unseen: bool = False
     memory: int = 512 << 20
     work_dir: StrPath | None = None
     progress: Callable[[int], object] | None = None
+    is_log: bool = False
+    earlier: Vocabulary | None = None  # that of the corpus whose tokens are read again
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], is_log: bool = False) -> Self:
+        """None stands for an option's default."""
+        if unknown := options.keys() - CorpusOptions.__annotations__:
+            raise TypeError(f"Corpus got an unexpected keyword argument {min(unknown)!r}")
+        return cls(**{name: value for name, value in options.items() if value is not None}, is_log=is_log)
 
     def __post_init__(self) -> None:
         for name in ("min_count", "max_vocab", "memory"):
@@ -62,46 +72,60 @@ class CorpusBuilder:
                 check_whole(name, value, most=np.inf)
         if self.vocabulary is not None and self.extend is not None:
             raise InputError("Give vocabulary= (keep its words) or extend= (add to them), not both.")
-        if not isinstance(self.tokenizer, str) and not hasattr(self.tokenizer, "tokenize"):
+        if not isinstance(self.tokenizer, str | None) and not hasattr(self.tokenizer, "tokenize"):
             raise InputError(
-                "The tokenizer must be 'unicode', 'whitespace' or a tensorflow-text tokenizer; for tokens "
+                "The tokenizer must be a name, a Tokenizer or a tensorflow-text tokenizer; for tokens "
                 f"from a Python function, use Corpus.from_tokens. Received: {self.tokenizer!r}"
             )
         if not isinstance(self.phrases, bool | PhraseSettings | Phrases | None):
             raise InputError(f"phrases must be a bool, PhraseSettings or Phrases. Received: {self.phrases!r}")
+        if self.is_log and self.phrases:
+            raise InputError("--phrases joins words of a text, and does not apply to the items of a log.")
+        if old := self._old:
+            check_inherited(old, self.tokenizer, self.keep_case, self.phrases)
+            if self.earlier:
+                check_inherited(old, self.earlier.tokenizer, None, self.earlier.phrases or False)
+            if old is not self.earlier and self.markers not in (None, has_markers(old)):
+                raise conflict("markers", has_markers(old), self.markers)
 
-    def build(self, pieces: Iterable[Piece], name: str) -> tuple[Vocabulary, ScratchArray, NDArray[np.int64]]:
-        """Returns the vocabulary, the stream of ids, and the count of each id in the stream."""
-        old = self.vocabulary or self.extend
-        spool, tokenizer = self._tokenize(pieces, old, name)
+    @property
+    def _old(self) -> Vocabulary | None:
+        return self.vocabulary or self.extend or self.earlier
+
+    @property
+    def _is_custom(self) -> bool:
+        return not isinstance(self.tokenizer, str | Tokenizer | None)
+
+    def build(
+        self, pieces: Iterable[Piece], name: str
+    ) -> tuple[Vocabulary, ScratchArray, NDArray[np.int64], bool, ScratchArray | None, int]:
+        """Returns the arguments of `Corpus`."""
+        old = self._old
+        spool, tokenizer = self._tokenize(pieces, name)
         if not spool.tokens:
             raise InputError(f"The corpus is empty: there are no words in {name}.")
         phrases = old.phrases if old else self._find_phrases(spool)
-        if phrases:
+        if phrases and not self.earlier and not self.is_log:
             spool = Spool(join_batches(spool, phrases), self.work_dir)
 
         vocabulary = self.vocabulary or self._choose_words(spool, tokenizer, phrases)
-        ids, counts = ScratchArray(np.int32, self.work_dir), np.zeros(len(vocabulary), np.int64)
-        for chunk in _encode(spool, vocabulary):
+        ids, weights = ScratchArray(np.int32, self.work_dir), ScratchArray(np.float32, self.work_dir)
+        counts = np.zeros(len(vocabulary), np.int64)
+        for chunk, chunk_weights in _encode(spool, vocabulary):
             ids.append(chunk)
             counts += np.bincount(chunk, minlength=len(counts))
+            if chunk_weights is not None:
+                weights.append(chunk_weights)
+        markers = (has_markers(old) if old else not self.is_log) if self.markers is None else self.markers
         if self.vocabulary is None:
             self._check(vocabulary, counts, name)
             vocabulary.counts[UNKNOWN] += counts[UNKNOWN]
-            vocabulary.counts[[START, END]] += counts[START]
-            vocabulary.counts[[START, END]] *= self.markers
-        return vocabulary, ids, counts
+            vocabulary.counts[[START, END]] += counts[START] * markers
+        return vocabulary, ids, counts, markers, weights if weights.size else None, self.min_count
 
-    def _tokenize(
-        self, pieces: Iterable[Piece], old: Vocabulary | None, name: str
-    ) -> tuple[Spool, Tokenizer]:
-        is_custom = not isinstance(self.tokenizer, str | Tokenizer)
-        if old:
-            tokenizer = old.tokenizer
-        elif isinstance(self.tokenizer, Tokenizer):
-            tokenizer = self.tokenizer
-        else:
-            tokenizer = Tokenizer("custom" if is_custom else self.tokenizer, self.keep_case)
+    def _tokenize(self, pieces: Iterable[Piece], name: str) -> tuple[Spool, Tokenizer]:
+        old = self._old
+        tokenizer = old.tokenizer if old else chosen_tokenizer(Tokenizer(), self.tokenizer, self.keep_case)
         has_text, has_lists = False, False
 
         def split(piece: Piece) -> TokenBatch:
@@ -112,7 +136,7 @@ class CorpusBuilder:
             has_text = True
             if tokenizer.kind != "custom":
                 return split_text(piece, tokenizer)
-            if not is_custom:
+            if not self._is_custom:
                 raise InputError(
                     "The vocabulary was made with a custom tokenizer. Pass it again as tokenizer=."
                 )
@@ -149,20 +173,27 @@ class CorpusBuilder:
         tokens = int(counts[UNKNOWN] + counts[RESERVED:].sum())
         short = (
             f"lines of {name} hold one token, and words are learned from their neighbors on a line. "
-            "Put each sentence on one line, with spaces between its words."
+            "Put each sentence on one line, with spaces between its words; a log of events needs --group-by."
         )
+        if self.is_log:
+            short = f"sessions of {name} hold one event, and so teach nothing. Check --group-by and --gap."
         if tokens == counts[START]:
             raise InputError(f"All {short}")
         if counts[UNKNOWN] and len(vocabulary) - RESERVED < (self.max_vocab or np.inf):
             # In unsegmented text the punctuation alone would cover half of the tokens.
             marks = (i for i, word in enumerate(vocabulary.words[:100]) if not any(map(str.isalnum, word)))
-            known = int(counts[RESERVED:].sum() - sum(counts[i] for i in marks))
+            known = int(counts[RESERVED:].sum() - sum(counts[i] for i in marks if i >= RESERVED))
             share = known / (known + int(counts[UNKNOWN]))
             rare = (
                 f"Only {share:.0%} of the words in {name} ({tokens:,} tokens) are seen {self.min_count} "
                 "times or more. Lower --min-count or add text; text with no spaces between its words, "
-                "such as Chinese, must be segmented first."
+                "such as Chinese, must be segmented first, or read with --tokenizer cjk."
             )
+            if self.is_log:
+                rare = (
+                    f"Only {share:.0%} of the events in {name} are of items seen {self.min_count} times "
+                    "or more. Check --column, or lower --min-count."
+                )
             if share < 0.1:
                 raise InputError(rare)
             if share < 0.3:
@@ -171,15 +202,22 @@ class CorpusBuilder:
             warnings.warn(f"Most {short}", stacklevel=5)
 
 
-def _encode(spool: Spool, vocabulary: Vocabulary) -> Iterator[NDArray[np.int32]]:
-    """Yields the stream of ids, with `START` and `END` around each sentence that is not empty."""
-    ended = True
-    for batch in spool:
-        ids = look_up(batch.words, vocabulary.index).take(batch.ids)
+def _encode(spool: Spool, vocabulary: Vocabulary) -> Iterator[tuple[NDArray[np.int32], Any]]:
+    """Yields the ids and any weights, with `START` and `END` around each sentence that is not empty."""
+
+    def looked_up(batch: TokenBatch) -> tuple[NDArray[np.int32], Any]:
+        return look_up(batch.words, vocabulary.index).take(batch.ids), batch.weights
+
+    ended, weights = True, None
+    for ids, weights in threaded_map(looked_up, spool, most=4):  # looking words up holds Python's lock
         is_end = ids == END
         after_end = np.concatenate([[ended], is_end])
         ended, after_end = bool(after_end[-1]), after_end[:-1]
         kept = ~(is_end & after_end)
-        yield np.insert(ids[kept], np.flatnonzero(after_end[kept]), START)
+        starts = np.flatnonzero(after_end[kept])
+        yield (
+            np.insert(ids[kept], starts, START),
+            None if weights is None else np.insert(weights[kept], starts, 1),
+        )
     if not ended:
-        yield np.array([END], np.int32)
+        yield np.array([END], np.int32), None if weights is None else np.ones(1)

@@ -1,19 +1,20 @@
 """Every kind of input as one stream of pieces: UTF-8 text, or batches of ready-made tokens."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
-from typing import IO, Any
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import webencodings
 
-from tfwv.corpus.token_batch import TokenBatch
+from tfwv.corpus.token_batch import SENTENCE_END, TokenBatch
 from tfwv.errors import InputError
-from tfwv.io.decoding import cut_at_spaces, decode
-from tfwv.io.sources import Source
-from tfwv.io.tables import TABLE_SUFFIXES, read_column, refuse_table
+from tfwv.io.decoding import cut_at_spaces
+from tfwv.io.list_cells import holds_lists, parse_list
+from tfwv.io.values import as_strings, checked_rows
+
+if TYPE_CHECKING:
+    from tfwv.io.events import SessionBatch
 
 Piece = bytes | TokenBatch
 
@@ -21,33 +22,25 @@ BATCH_BYTES = 4 << 20
 BATCH_TOKENS = 1 << 20
 
 
-@dataclass(frozen=True)
-class FileReader:
-    """Reads an open file as prose or as a table."""
-
-    encoding: webencodings.Encoding
-    column: str | None
-
-    def __call__(self, source: Source, file: IO[bytes]) -> Iterator[Piece]:
-        if self.column is None and source.suffix not in TABLE_SUFFIXES:
-            blocks = decode(file, source.name, self.encoding)
-            refuse_table(start := next(blocks), source.name)
-            yield from cut_at_spaces(chain([start], blocks), source.name)
-            return
-        cells = read_column(source, file, self.column, self.encoding)
-        if (first := next(cells, None)) is not None:
-            read = text_pieces if isinstance(first, str) else token_pieces
-            yield from read(chain([first], cells), source.name)
+def python_pieces(data: Any, name: str, expected: type | None = None) -> Iterator[Piece]:
+    """Reads texts or token lists; `expected` is `str` or `list` if the caller has said which."""
+    rows = filter(None, checked_rows(data, name))
+    head = list(islice(rows, 100))
+    kind, rows = type(head[0]) if head else expected, chain(head, rows)
+    if expected not in (None, kind):
+        method = "strings need Corpus.from_texts" if kind is str else "lists need Corpus.from_tokens"
+        raise InputError(f"'{name}' holds {head[0]!r:.60}, and {method}.")
+    if kind is str and not expected and holds_lists(head):  # as pandas reads them back from a CSV file
+        kind, rows = list, (parse_list(row, name) for row in rows)
+    return text_pieces(rows, name) if kind is str else _token_pieces(rows, name)
 
 
-def text_pieces(texts: Iterable[Any], name: str) -> Iterator[bytes]:
+def text_pieces(texts: Iterable[str], name: str) -> Iterator[bytes]:
     """Each text ends a sentence, as does each line break in it."""
 
     def blocks() -> Iterator[str]:
         group, size = [], 0
         for text in texts:
-            if not isinstance(text, str):
-                text = _as_text(text, name)
             group.append(text)
             size += len(text) + 1
             if size >= BATCH_BYTES // 8:
@@ -58,66 +51,58 @@ def text_pieces(texts: Iterable[Any], name: str) -> Iterator[bytes]:
     return cut_at_spaces(blocks(), name)
 
 
-def _as_text(text: Any, name: str) -> str:
-    if not isinstance(text, bytes):
-        raise InputError(
-            f"'{name}' must hold only strings, or only lists of tokens (Corpus.from_tokens). "
-            f"Received: {text!r:.60}"
-        )
-    try:
-        return text.decode()
-    except UnicodeDecodeError as error:
-        raise InputError(f"'{name}' holds bytes that are not UTF-8: {text!r:.60}") from error
+def _token_pieces(sentences: Iterable[list[Any]], name: str) -> Iterator[TokenBatch]:
+    def batch() -> TokenBatch:
+        try:
+            return TokenBatch.from_sentences(as_strings(tokens, tokens=True), np.array(ends, np.int64))
+        except InputError as error:
+            raise InputError(f"'{name}': {error}") from None
 
-
-def token_pieces(sentences: Iterable[Any], name: str) -> Iterator[TokenBatch]:
-    """Tokens are strings or integers; empty and missing ones are skipped."""
     tokens: list[Any] = []
-    ends = []
+    ends: list[int] = []
     for sentence in sentences:
-        if isinstance(sentence, np.ndarray):
-            sentence = sentence.tolist()
-        if isinstance(sentence, str | bytes) or not hasattr(sentence, "__iter__"):
-            raise InputError(
-                f"'{name}' must hold only lists of tokens, or only strings (Corpus.from_texts). "
-                f"Received: {sentence!r:.60}"
-            )
-        tokens.extend(sentence)
+        tokens += sentence
         ends.append(len(tokens))
         if len(tokens) + len(ends) >= BATCH_TOKENS:
-            yield _given_batch(tokens, ends, name)
+            yield batch()
             tokens, ends = [], []
-    yield _given_batch(tokens, ends, name)
+    yield batch()
 
 
-def _given_batch(tokens: list[Any], ends: list[int], name: str) -> TokenBatch:
-    try:
-        array = pa.array(tokens, pa.large_string())
-    except (pa.ArrowException, UnicodeError):
-        array = _spell(tokens, name)
-    return TokenBatch.from_sentences(array, np.array(ends, np.int64))
+def column_pieces(batch: pa.RecordBatch, name: str) -> Iterator[Piece]:
+    """Each cell is a sentence, row by row."""
+    columns = [column for column in batch.columns if column.null_count < len(column)]
+    if len({column.type for column in columns}) > 1:
+        raise InputError(f"The columns of '{name}' must hold only strings, or only lists of tokens.")
+    if not columns:
+        return
+    cells = columns[0]
+    if len(columns) > 1:
+        cells = pa.concat_arrays(columns).take(
+            np.arange(len(batch) * len(columns)).reshape(-1, len(batch)).T.ravel()
+        )
+    if cells.type == pa.large_string():
+        yield from text_pieces(cells.drop_null().to_pylist(), name)
+    else:
+        yield TokenBatch.from_sentences(cells.flatten(), cells.value_lengths().to_numpy().cumsum())
 
 
-def _spell(tokens: list[Any], name: str) -> pa.Array:
-    """Tokens as strings, where they are not all strings already."""
-    try:
-        if all(issubclass(kind, int | np.integer) for kind in set(map(type, tokens))):
-            return pa.array(tokens).cast(pa.large_string())
-    except (pa.ArrowException, OverflowError):
-        pass  # beyond 64 bits
-    try:
-        spelled = [str(token) if isinstance(token, int | np.integer) else token for token in tokens]
-        return pa.array(spelled, pa.large_string())
-    except (pa.ArrowException, UnicodeError) as error:
-        raise InputError(f"The tokens of '{name}' must be UTF-8 strings or integers: {error}") from error
+def session_pieces(batches: Iterable["SessionBatch"]) -> Iterator[TokenBatch]:
+    for batch in batches:
+        starts = np.flatnonzero(batch.starts)
+        yield TokenBatch(
+            pa.concat_arrays([batch.words, SENTENCE_END]),
+            np.insert(batch.ids, starts, len(batch.words)),
+            None if batch.weights is None else np.insert(batch.weights, starts, 1),
+        )
 
 
-def dataset_pieces(dataset: Any, column: str | None, tokenized: bool) -> Iterator[Piece]:
+def dataset_pieces(dataset: Any, column: Any, tokenized: bool) -> Iterator[Piece]:
     """Reads a `tf.data.Dataset` of texts or of token lists, batched or not."""
     import tensorflow as tf
 
     if column is not None:
-        if not isinstance(dataset.element_spec, dict) or column not in dataset.element_spec:
+        if not isinstance(dataset.element_spec, dict) or column not in list(dataset.element_spec):
             raise InputError(f"The dataset has no column {column!r}. Received: {dataset.element_spec}")
         dataset = dataset.map(lambda element: element[column])
     spec = dataset.element_spec
@@ -133,13 +118,13 @@ def dataset_pieces(dataset: Any, column: str | None, tokenized: bool) -> Iterato
     rank = spec.shape.rank
     if spec.dtype == tf.string and not tokenized and rank != 2:
         batches = dataset.batch(1024) if rank == 0 else dataset.map(lambda texts: tf.reshape(texts, [-1]))
-        return text_pieces(chain.from_iterable(batches.as_numpy_iterator()), "the dataset")
+        return python_pieces(chain.from_iterable(batches.as_numpy_iterator()), "the dataset", str)
     if rank not in (1, 2):
         raise InputError(f"A dataset of tokens must hold lists, or batches of lists. Received: {spec}")
     if rank == 1:
         dataset = dataset.ragged_batch(1024)
     rows = (batch.to_list() if isinstance(batch, tf.RaggedTensor) else batch.numpy() for batch in dataset)
-    return token_pieces(chain.from_iterable(rows), "the dataset")
+    return python_pieces(chain.from_iterable(rows), "the dataset", list)
 
 
 def gather(pieces: Iterable[Piece]) -> Iterator[Piece]:
@@ -153,7 +138,7 @@ def gather(pieces: Iterable[Piece]) -> Iterator[Piece]:
         size += len(piece)
         if size >= BATCH_BYTES:
             text = b"".join(group)
-            cut = text.rfind(b"\n") + 1 or size  # a custom tokenizer should see whole lines
+            cut = text.rfind(b"\n") + 1 or size  # a tokenizer whose tokens span spaces should see whole lines
             yield text[:cut]
             group, size = [text[cut:]], size - cut
     if size:

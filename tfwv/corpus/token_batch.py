@@ -27,6 +27,7 @@ class TokenBatch:
 
     words: pa.LargeStringArray
     ids: NDArray[Any]
+    weights: NDArray[np.float32] | None = None
 
     @classmethod
     def from_sentences(cls, tokens: pa.LargeStringArray, ends: NDArray[Any]) -> Self:
@@ -52,6 +53,7 @@ class Spool:
     def __init__(self, batches: Iterable[TokenBatch], work_dir: StrPath | None) -> None:
         self._ids = ScratchArray(np.int32, work_dir)
         self._tallies = ScratchArray(np.uint8, work_dir)
+        self._weights = ScratchArray(np.float32, work_dir)
         self._spans = []
         self.tokens = 0
         for batch in batches:
@@ -61,6 +63,8 @@ class Spool:
             tally = pa.record_batch([batch.words, to_arrow(counts)], names=["word", "count"])
             self._schema = tally.schema
             stored = np.frombuffer(tally.serialize(), np.uint8)
+            if batch.weights is not None:
+                self._weights.append(batch.weights)
             self._spans.append((self._tallies.append(stored), self._ids.append(batch.ids)))
 
     def tallies(self) -> Iterator[pa.RecordBatch]:
@@ -70,4 +74,5 @@ class Spool:
 
     def __iter__(self) -> Iterator[TokenBatch]:
         for tally, (_, span) in zip(self.tallies(), self._spans, strict=True):
-            yield TokenBatch(tally["word"], self._ids.read(*span))
+            weights = self._weights.read(*span) if self._weights.size else None
+            yield TokenBatch(tally["word"], self._ids.read(*span), weights)

@@ -12,7 +12,7 @@ from tfwv.io.arrays import string_array, to_arrow, to_numpy
 
 MAX_VOCABULARY = 20_000_000
 
-_EMPTY = pa.table({"word": string_array([]), "count": to_arrow(np.zeros(0, np.int64))})
+_EMPTY = pa.Table.from_arrays([string_array([]), to_arrow(np.zeros(0, np.int64))], ["word", "count"])
 _ORDER = [("count", "descending"), ("word", "ascending")]
 
 
@@ -47,14 +47,14 @@ def _count_ranges(spool: Spool, memory: int) -> Iterator[pa.Table]:
     A pass over the spool counts the words from `lower` on. Whenever they outgrow `memory`, it leaves the
     later ones to the next pass. Natural text takes one pass.
     """
-    lower = string_array([""])[0]
+    lower = string_array(["\0"])[0]  # "" stands for a word that was left out before
     while lower is not None:
         upper, held, footprint = None, [], 0
         for tally in spool.tallies():
             wanted = pc.and_(_at_least(tally["count"], 1), pc.greater_equal(tally["word"], lower))
             if upper is not None:
                 wanted = pc.and_(wanted, pc.less(tally["word"], upper))
-            held.append(pa.table(tally.filter(wanted)))
+            held.append(pa.Table.from_batches([tally.filter(wanted)]))
             footprint += _footprint(held[-1])
             if footprint > memory:
                 counts = _add_up(held)
@@ -72,4 +72,4 @@ def _add_up(tallies: list[pa.Table]) -> pa.Table:
     words, counts = (pa.concat_arrays(column.chunks) for column in table.columns)
     words = words.dictionary_encode()
     counts = np.bincount(to_numpy(words.indices), to_numpy(counts), len(words.dictionary))
-    return pa.table({"word": words.dictionary, "count": to_arrow(counts.astype(np.int64))})
+    return pa.Table.from_arrays([words.dictionary, to_arrow(counts.astype(np.int64))], ["word", "count"])

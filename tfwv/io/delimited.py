@@ -1,116 +1,157 @@
-"""The cells of one column of a CSV or TSV file, as people and spreadsheets save them."""
+"""The rows of a CSV or TSV file, as people and spreadsheets save them."""
 
-import ast
 import csv
-import json
 import re
-from collections.abc import Iterator
-from itertools import chain
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+import pyarrow.csv
 
 from tfwv.errors import InputError
-from tfwv.io.columns import find_column, no_column
+from tfwv.io.headers import ONE_COLUMN, Layout
 
-MAX_RECORD_LENGTH = 100_000_000
-HEADER_LINES = 50
-_DELIMITERS = "\t,;|"
-_USUAL_TITLE = re.compile(
-    r"(?i)(\w*_)?(id|label|text|sentence|content|body|title|review|comment|description|token|item|session)s?"
-)
+MAX_LINE_LENGTH = 100_000_000
+MAX_QUOTED_LINES, MAX_QUOTED_LENGTH = 1_000_000, 30_000_000
 
 
-def header_in(head: list[str]) -> list[str]:
-    """The columns, if a file of any name begins unmistakably as a table.
+class Rows:
+    """A strict reader of blocks of whole lines.
 
-    Prose and baskets have commas and tabs too, so it takes a usual title above rows of one width.
+    Attributes:
+        line: The number of lines that have been read.
     """
-    for delimiter in _DELIMITERS:
-        titles = [title.strip(' "\r\n') for title in head[0].split(delimiter)]
-        if len(titles) > 1 and any(map(_USUAL_TITLE.fullmatch, titles)):
+
+    def __init__(self, blocks: Iterable[str], name: str, delimiter: str, width: int, padded: bool) -> None:
+        if delimiter == "::":
+            blocks, delimiter = (block.replace("::", "\t") for block in blocks), "\t"
+        self.blocks, self.line, self.delimiter = iter(blocks), 0, delimiter
+        self._name, self._width, self._padded = name, width, padded
+        self._waiting: deque[str] = deque()
+        self._record: list[str] = []
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+
+    def read(self, block: str) -> Iterator[tuple[int, list[str]]]:
+        """Yields each row's line number and cells. Takes more of `blocks` while a quote is open."""
+        self._add(block)
+        waiting, record, reader = self._waiting, self._record, self._reader()
+        while waiting:
+            record.clear()
             try:
-                header, *rows = filter(None, csv.reader(head, delimiter=delimiter, skipinitialspace=True))
-            except csv.Error:
-                continue
-            rows = rows[:-1] or rows  # the last may be cut short
-            # A cell of several words tells a table from words with tabs for spaces.
-            if {len(row) for row in rows} == {len(header)} and any(" " in c for row in rows for c in row):
-                return header
-    return []
+                row = next(reader)
+                if len(record) > 1 and self._are_rows(record):
+                    raise csv.Error(f"it would make one cell of {len(record):,} rows")
+            except csv.Error as error:
+                if self.delimiter in ",;":
+                    raise self._misplaced(str(error)) from None
+                # These files may have no quoting at all, so that the quote is a character like any other.
+                waiting.extendleft(reversed(record[1:]))
+                del record[1:]
+                row, reader = record[0][:-1].split(self.delimiter), self._reader()
+            if len(row) != self._width and len(record) == 1 and '"' in record[0]:
+                row = self._reread(record[0]) or row
+            yield self.line + 1, [cell.strip() for cell in row] if self._padded else row
+            self.line += len(record)
+
+    def _add(self, block: str) -> None:
+        lines = block.split("\n")[:-1]
+        self._waiting += (" ".join(x.split()) + "\n" if self.delimiter == " " else x + "\n" for x in lines)
+
+    def _reader(self) -> Iterator[list[str]]:
+        return csv.reader(self._lines(), delimiter=self.delimiter, skipinitialspace=self._padded, strict=True)
+
+    def _lines(self) -> Iterator[str]:
+        waiting, record = self._waiting, self._record
+        while True:
+            if not waiting:
+                if len(record) > MAX_QUOTED_LINES or sum(map(len, record)) > MAX_QUOTED_LENGTH:
+                    if self._are_rows(record):
+                        return
+                    raise self._misplaced(f"it is still open {len(record):,} lines later, past the limit")
+                self._add(next(self.blocks, ""))
+                if not waiting:
+                    return
+            record.append(waiting.popleft())
+            yield record[-1]
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether the lines of one record are more likely rows, the first of which has a stray quote."""
+        in_prose = self.delimiter in ",; "  # where commas have spaces after them
+        if self._width < 2 or (in_prose and len(lines) < 4):
+            return False
+        mark = re.compile(self.delimiter + "(?! )" if in_prose else re.escape(self.delimiter))
+        full = [
+            len(mark.findall(line.strip("\t"))) == self._width - 1 for line in lines[:1000] if line != "\n"
+        ]
+        return full[0] and sum(full) > (0.9 if in_prose else 0.5) * len(full)
+
+    def _reread(self, line: str) -> list[str] | None:
+        """A row of the right width, if quotes after a space open a cell, or if no quote does."""
+        after_spaces = next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
+        plain = line[:-1].split(self.delimiter) if self.delimiter not in ",;" else []
+        return next((row for row in (after_spaces, plain) if len(row) == self._width), None)
+
+    def _misplaced(self, reason: str) -> InputError:
+        return InputError(
+            f"'{self._name}', line {self.line + 1:,}, has a misplaced quote: {reason}. "
+            'Put quotes around that cell, and write "" for each quote in it.'
+        )
 
 
-def _find_header(head: list[str], name: str, column: str | None) -> tuple[int, str, list[str], int]:
-    """The header's line, delimiter and fields, and the column's place. Titles may come before it."""
-    rows = [
-        (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
-        for number, line in enumerate(head)
-        for delimiter in _DELIMITERS
-        if not line.startswith("sep=")  # Excel's hint
-    ]
-    for number, delimiter, fields in rows:
-        splits_otherwise = len(fields) == 1 and any(n == number and len(f) > 1 for n, _, f in rows)
-        if not splits_otherwise and (position := find_column(column, fields, name)) is not None:
-            return number, delimiter, fields, position
-    # Only for the message: the first row as wide as the rows below it.
-    widths = [(delimiter, len(fields)) for _, delimiter, fields in rows]
-    tabular = (f for _, d, f in rows if sum(map(bool, f)) > 1 and widths.count((d, len(f))) > len(head) // 3)
-    raise no_column(name, column, next(tabular, rows[0][2] if rows else []))
-
-
-def csv_cells(head: list[str], rest: Iterator[str], name: str, column: str | None) -> Iterator[str]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_LENGTH))
-    number, delimiter, header, position = _find_header(head, name, column)
-    number += 1
-    record: list[str] = []
-
-    def recorded_lines() -> Iterator[str]:
-        for line in chain(head[number:], rest):
-            record.append(line)
-            yield line
-
-    # After ", " a quote still opens a quoted field.
-    reader = csv.reader(recorded_lines(), delimiter=delimiter, strict=True, skipinitialspace=True)
-    while True:
-        try:
-            rows = [next(reader)]
-        except StopIteration:
-            return
-        except csv.Error as error:
-            if delimiter != "\t":
-                raise InputError(f"'{name}', line {number + 1}, has a misplaced quote: {error}.") from error
-            rows = [line.rstrip("\r\n").split("\t") for line in record]  # plain TSV has no quoting
-        for row in rows:
-            if len(header) == 1:
-                yield " ".join(row)
-            elif len(row) > len(header) and any(row[len(header) :]):
-                raise InputError(
-                    f"'{name}', line {number + 1}, has {len(row)} fields and its header {len(header)}. "
-                    f"Put quotes around text that holds {delimiter!r}."
-                )
-            elif position < len(row) and row != header:  # files joined end to end repeat their header
-                yield row[position]
-        number += len(record)
-        record.clear()
-
-
-def _as_list(cell: str) -> list[Any] | None:
-    if not (cell.startswith("[") and cell.endswith("]")):
-        return None
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            return list(parse(cell))
-        except (ValueError, SyntaxError, TypeError):
+def delimited_columns(
+    blocks: Iterable[str], name: str, layout: Layout, places: list[int]
+) -> Iterator[list[pa.Array]]:
+    """Yields the cells of the columns at `places`, from blocks that begin with the first row."""
+    rows = Rows(blocks, name, layout.delimiter, layout.width, layout.padded)
+    rows.line, width = layout.start, layout.width
+    for block in rows.blocks:
+        if (table := _parse_plain(block, rows.delimiter, layout, places)) is not None:
+            rows.line += block.count("\n")
+            yield [table[str(place)].combine_chunks() for place in places]
             continue
-    return None
+        kept = []
+        for line, row in rows.read(block):
+            if len(row) != width:
+                if any(map(str.strip, row[width:])):
+                    raise InputError(
+                        f"'{name}', line {line:,}, has {len(row)} fields and the table {width}. "
+                        f"Put quotes around text that holds {layout.delimiter!r}."
+                    )
+                row = (row + [""] * width)[:width]
+            if any(row) and not _repeats_header(row, layout):
+                kept.append(row)
+        yield [pa.array([row[place] for row in kept], pa.large_string()) for place in places]
 
 
-def parse_lists(cells: Iterator[str], name: str) -> Iterator[Any]:
-    """Reads cells such as `[17, 4]` or `['a', 'b']` as lists, if the first is one."""
-    cells = filter(None, cells)
-    first = next(cells, "")
-    if _as_list(first.strip()) is None:
-        yield from chain([first], cells)
-        return
-    for cell in chain([first], cells):
-        if (tokens := _as_list(cell.strip())) is None:
-            raise InputError(f"'{name}' has a column of lists, but this cell is not one: {cell[:60]!r}")
-        yield tokens
+def _repeats_header(row: list[str], layout: Layout) -> bool:
+    """Files that were joined end to end repeat their header, and their byte order mark."""
+    header = layout.header
+    return len(header) > 1 and header[-1] in row[-1] and [c.strip('\ufeff" ') for c in row] == header
+
+
+def _parse_plain(block: str, delimiter: str, layout: Layout, places: list[int]) -> pa.Table | None:
+    """Arrow's reading of a block, which is several times quicker, if it has nothing that needs care."""
+    if delimiter == ONE_COLUMN or (layout.padded and (delimiter != " " or "  " in block or "\t" in block)):
+        return None
+    if layout.header and re.search(re.escape(layout.header[-1]) + f'"? *[{delimiter}]*\n', block):
+        return None
+    # Each quote opens a cell that closes on its line, or is inside a cell.
+    quotes = rf'(?:[^"]++|(?<![^{delimiter}\n])"(?:[^"\n]++|"")*+"[{delimiter}\n]|(?<=[^{delimiter}\n])")*+'
+    if '"' in block and not re.fullmatch(quotes, block):
+        return None
+    data, wanted = block.encode(), list(dict.fromkeys(map(str, places)))
+    try:
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(layout.width)))
+            ),
+            pyarrow.csv.ParseOptions(delimiter=delimiter),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                include_columns=wanted,
+                column_types=dict.fromkeys(wanted, pa.large_string()),
+            ),
+        )
+    except pa.ArrowInvalid:  # a row of another width
+        return None

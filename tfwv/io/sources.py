@@ -1,58 +1,72 @@
 """From the paths, globs and URLs that a user names to the files that they stand for."""
 
 import glob
+import lzma
 import os
 import re
 import sys
 import tarfile
+import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
-from urllib.parse import urlsplit
+from typing import Any
 
 from tfwv.errors import InputError
-from tfwv.io.paths import StrPath
-from tfwv.io.streams import DAMAGE
+from tfwv.io.paths import StrPath, is_url, shown, without_secrets
 
 _BOOKKEEPING = re.compile(
     r"\.[^.].*|~\$.*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini"
     r"|_(SUCCESS|metadata|common_metadata|temporary|logs|delta_log|spark_metadata|(committed|started)_.*)"
 )
+_MEMBER = re.compile(r"(?i)(.*?\.(?:zip|tgz|tar|tar\.\w+))[/#](.+)")
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file to read: `name` is for messages, and the suffixes of `filename` tell its format."""
+    """A file that is not open yet.
+
+    Attributes:
+        name: For messages; it holds no secret.
+        location: Its path or URL.
+        open: Gives something whose `read(size)` returns `size` bytes unless the file ends.
+        member: If it is an archive, the one file or folder in it to read.
+    """
 
     name: str
-    filename: str
+    location: str
     open: Callable[[], AbstractContextManager[Any]]
-
-    @property
-    def suffix(self) -> str:
-        return os.path.splitext(self.filename)[1].lower()  # noqa: PTH122 (much quicker than a Path)
+    member: str = ""
 
 
 def find_sources(paths: Iterable[StrPath], exclude: Iterable[StrPath] = ()) -> list[Source]:
     """Lists every file, in a fixed order, so that a wrong path is reported before any is read."""
     excluded = tuple(os.path.realpath(Path(folder).expanduser()) + os.sep for folder in exclude)
     sources = []
-    for path in (os.fspath(path) for path in paths):
-        if path == "-":
-            found = [Source("standard input", "", lambda: nullcontext(sys.stdin.buffer))]
-        elif path.lower().startswith(("http://", "https://")):
-            found = [Source(path, urlsplit(path).path, partial(_open_http, path))]
-        elif "://" in path:
-            found = _find_remote(path)
-        else:
-            found = [Source(str(f), f.name, partial(f.open, "rb")) for f in _find_local(path, excluded)]
-        if not found:
-            raise InputError(f"'{path}' holds no files to read.")
+    for path in map(os.fspath, paths):
+        if not (found := _find(path, excluded)):
+            raise InputError(f"'{shown(path)}' holds no files to read.")
         sources += found
     return sources
+
+
+def _find(path: str, excluded: tuple[str, ...]) -> list[Source]:
+    if path == "-":
+        return [Source("standard input", "", lambda: nullcontext(sys.stdin.buffer))]
+    if path.lower().startswith(("http://", "https://")):
+        from tfwv.io.download import Download  # urllib and ssl are slow to import
+
+        member = path.partition("#")[2] if re.search(r"(?i)\.(zip|tgz|tar)\b.*#", path) else ""
+        return [Source(shown(path), path, partial(Download, path), member)]
+    inside = _MEMBER.fullmatch(path)
+    if inside and (is_url(path) or os.path.isfile(Path(inside[1]).expanduser())):  # noqa: PTH113
+        return [replace(archive, member=inside[2]) for archive in _find(inside[1], excluded)]
+    if is_url(path):
+        return _find_remote(path)
+    return [Source(str(file), file.name, partial(file.open, "rb")) for file in _find_local(path, excluded)]
 
 
 def is_bookkeeping(path: str) -> bool:
@@ -70,12 +84,12 @@ def _find_local(path: str, excluded: tuple[str, ...]) -> Iterator[Path]:
         yield from _walk(literal, excluded, set()) if literal.is_dir() else [literal]
         return
     if not re.search(r"[*?[]", path):
-        raise InputError(f"'{path}' does not exist.")
+        raise InputError(f"'{shown(path)}' does not exist.")
     pattern = str(literal)
     # Brackets in "notes [2024]/*.txt" are more likely a folder's name than a character class.
     matches = glob.glob(pattern.replace("[", "[[]"), recursive=True) or glob.glob(pattern, recursive=True)  # noqa: PTH207
     if not matches:
-        raise InputError(f"The pattern '{path}' matches no files.")
+        raise InputError(f"The pattern '{shown(path)}' matches no files.")
     wanted = (Path(match) for match in sorted(matches) if not is_bookkeeping(match[_fixed_length(pattern) :]))
     seen: set[str] = set()
     yield from dict.fromkeys(file for match in wanted for file in _walk(match, excluded, seen))
@@ -99,42 +113,31 @@ def _walk(path: Path, excluded: tuple[str, ...], seen: set[str]) -> Iterator[Pat
 def _find_remote(url: str) -> list[Source]:
     import fsspec
 
-    with explained(url, ImportError, ValueError):
+    with explained(shown(url), url):
         store, path = fsspec.core.url_to_fs(url)
         files = [f for match in store.glob(path) for f in store.find(match)]
     return [
-        Source(store.unstrip_protocol(file), file, partial(store.open, file, "rb"))
+        Source(shown(store.unstrip_protocol(file)), url, partial(store.open, file, "rb"))
         for file in sorted(set(files))
         if not is_bookkeeping(file[_fixed_length(path) :])
     ]
 
 
 @contextmanager
-def _open_http(url: str) -> Iterator[IO[bytes]]:
-    import aiohttp
-    import fsspec
-
-    # aiohttp's default would end any download after five minutes.
-    options = {"timeout": aiohttp.ClientTimeout(sock_connect=30, sock_read=120), "trust_env": True}
-    store = fsspec.filesystem("http", client_kwargs=options)
-    with explained(url, aiohttp.ClientError):
-        try:
-            file = store.open(url, "rb", block_size=0)
-        except FileNotFoundError as error:  # fsspec's name for every failure
-            raise InputError(f"Cannot read '{url}': {error.__cause__ or 'not found'}.") from error
-        with file:
-            yield file
-
-
-@contextmanager
-def explained(name: str, *others: type[Exception]) -> Iterator[None]:
-    """Turns a failure to read into a message that names the file."""
-    failures: tuple[type[Exception], ...] = (OSError, *others)
+def explained(name: str, location: str = "") -> Iterator[None]:
+    """Turns any failure of the libraries that fetch and unpack a file into a message that names it."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except (*DAMAGE, tarfile.TarError) as error:
-        raise InputError(f"'{name}' is truncated or damaged: {error}") from error
-    except failures as error:
-        raise InputError(f"Cannot read '{name}': {getattr(error, 'strerror', None) or error}") from error
+    except Exception as error:  # each store of fsspec has exceptions of its own
+        cause = getattr(error, "strerror", None) or str(error)
+        if isinstance(getattr(error, "reason", error), TimeoutError):
+            message = f"The download of '{name}' stalled and timed out. Try again, or download it first."
+        elif isinstance(
+            error, EOFError | lzma.LZMAError | zipfile.BadZipFile | zlib.error | tarfile.TarError
+        ):
+            message = f"'{name}' is truncated or damaged: {cause}."
+        else:
+            message = f"Cannot read '{name}': {without_secrets(cause, location)}."
+        raise InputError(message) from (None if is_url(location) else error)

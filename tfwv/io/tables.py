@@ -1,125 +1,133 @@
-"""The cells of one column of a CSV, TSV, JSON Lines or Parquet file."""
+"""The one table reader: columns of CSV, TSV, JSON Lines, JSON, Parquet or a DataFrame, as Arrow batches."""
 
-import io
-import json
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import chain, islice
-from typing import IO, Any
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import pyarrow as pa
-import webencodings
 
 from tfwv.errors import InputError
-from tfwv.io.columns import find_column, no_column
-from tfwv.io.decoding import decode
-from tfwv.io.delimited import HEADER_LINES, MAX_RECORD_LENGTH, csv_cells, header_in, parse_lists
-from tfwv.io.sources import Source, explained
+from tfwv.io.decoding import cut_at_lines, decode
+from tfwv.io.delimited import MAX_LINE_LENGTH, delimited_columns
+from tfwv.io.headers import HEAD_LINES, find_layout, head_of
+from tfwv.io.opening import File, Progress, open_files
+from tfwv.io.paths import StrPath, path_list
+from tfwv.io.records import json_records, record_table
+from tfwv.io.sources import explained, find_sources
+from tfwv.io.table import BATCH_BYTES, Columns, Table
+from tfwv.io.values import is_frame
 
-_JSON = (".jsonl", ".ndjson", ".json")
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *_JSON)
+BATCH_ROWS = 1 << 16
+
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_DELIMITED = (".csv", ".tsv")
 
 
-def read_column(
-    source: Source, file: IO[bytes], column: str | None, encoding: webencodings.Encoding
-) -> Iterator[str | list[Any]]:
-    """Yields each cell that is not empty: a text, or a list of ready-made tokens.
+def read_table(
+    data: Any,
+    columns: Columns,
+    *,
+    raw: bool = False,
+    encoding: str | None = None,
+    exclude: StrPath | Iterable[StrPath] = (),
+    work_dir: StrPath | None = None,
+    progress: Progress | None = None,
+) -> Iterator[pa.RecordBatch]:
+    """Yields the rows of `data` in order, in batches that hold `columns` in the order given.
 
-    Raises `InputError` with the file's columns if `column` is `None` or not among them.
+    Cells are strings as they were written, with null for an empty one and "17" for the float 17.0. A column
+    of lists holds lists of such strings.
+
+    Args:
+        data: Paths, folders, globs or URLs; a DataFrame or an Arrow table; a dict of columns; or records.
+        columns: Names, or numbers from 1. None is all of them.
+        raw: Whether numbers, dates and lists stay as the table stores them.
+
+    >>> [batch.to_pydict() for batch in read_table({"id": [17.0, None], "name": ["a", "b"]}, ["ID"])]
+    [{'id': ['17', None]}]
     """
-    if source.suffix == ".parquet":
-        cells = _parquet_cells(file, source.name, column)
+    if is_paths(data):
+        files = open_files(find_sources(path_list(data), path_list(exclude)), work_dir, progress)
+        tables: Iterable[Table | None] = (open_table(file, columns, encoding) for file in files)
     else:
-        lines = _lines(decode(file, source.name, encoding), source.name)
-        head = list(islice(lines, HEADER_LINES))
-        opening = "".join(head).lstrip()[:1]
-        if not opening:
-            return
-        if source.suffix in _JSON or (opening == "{" and source.suffix not in TABLE_SUFFIXES):
-            cells = _json_cells(chain(head, lines), opening, source.name, column)
-        else:
-            cells = parse_lists(csv_cells(head, lines, source.name, column), source.name)
-    yield from filter(None, cells)
+        tables = [table_of(data, columns)]
+    for table in filter(None, tables):
+        yield from table.batches(columns, raw)
 
 
-def refuse_table(start: str, name: str) -> None:
-    """Raises `InputError` if the `start` of a file that is not named as a table shows it to be one."""
-    start = start.lstrip()
-    columns = []
-    if start.startswith("{"):
-        with suppress(json.JSONDecodeError):
-            columns = list(json.JSONDecoder(strict=False).raw_decode(start)[0])
-    elif start:
-        columns = header_in(list(islice(io.StringIO(start[:50_000], newline=""), HEADER_LINES)))
-    if columns:
-        raise no_column(name, None, columns)
+def read_columns(data: Any, columns: Columns, **options: Any) -> list[list[Any]]:
+    """`read_table` for a small table: a list of cells for each column."""
+    batches = list(read_table(data, columns, **options))
+    width = batches[0].num_columns if batches else len(columns or ())
+    return [[cell for batch in batches for cell in batch.column(i).to_pylist()] for i in range(width)]
 
 
-def _lines(blocks: Iterable[str], name: str) -> Iterator[str]:
-    rest: list[str] = []
-    for block in blocks:
-        rest.append(block)
-        if "\n" in block or "\r" in block:
-            *whole, last = io.StringIO("".join(rest), newline="")
-            yield from whole
-            rest = [last]
-        elif sum(map(len, rest)) > MAX_RECORD_LENGTH:
-            raise InputError(
-                f"'{name}' has a line of over {MAX_RECORD_LENGTH:,} characters, a table's limit."
-            )
-    yield from io.StringIO("".join(rest), newline="")
+def is_paths(data: Any) -> bool:
+    return all(isinstance(x, str | os.PathLike) for x in (data if isinstance(data, list | tuple) else [data]))
 
 
-def _parquet_cells(file: IO[bytes], name: str, column: str | None) -> Iterator[Any]:
+def is_table_file(file: File) -> bool:
+    return file.suffix in (*_DELIMITED, *JSON_SUFFIXES) or file.is_parquet
+
+
+def open_table(file: File, columns: Columns, encoding: str | None) -> Table | None:
+    """The table in a file, or None if the file is empty. `columns` helps to find the header."""
+    if file.is_parquet:
+        return _parquet_table(file)
+    blocks = cut_at_lines(decode(file, encoding), file.name, MAX_LINE_LENGTH)
+    start = ""
+    while (
+        start.strip().count("\n") < HEAD_LINES
+        and len(start.strip()) < BATCH_BYTES
+        and (block := next(blocks, ""))
+    ):
+        start += block
+    if not start.strip():
+        return None
+    if file.suffix in JSON_SUFFIXES or (
+        file.suffix not in _DELIMITED and re.match(r'\s*(\[\s*)?\{\s*"', start)
+    ):
+        records = json_records(chain([start], blocks), start.lstrip()[0] == "[", file.name)
+        return record_table(records, columns, file.name)
+    layout = find_layout(head_of(start), columns, spaces=file.suffix not in _DELIMITED)
+    rest = chain(filter(None, start.split("\n", layout.start)[layout.start :]), blocks)
+    return Table(file.name, layout.titles, partial(delimited_columns, rest, file.name, layout), layout.sample)
+
+
+def table_of(data: Any, columns: Columns) -> Table | None:
+    """A table that is in memory, or records that come one by one."""
+    name = type(data).__name__
+    if not (is_frame(data) or isinstance(data, Mapping)):
+        return record_table(iter(data), columns, name)
+    titles = list(data if isinstance(data, Mapping) else getattr(data, "column_names", data.columns))
+
+    def read(places: list[int]) -> Iterator[list[Any]]:
+        whole = [data.iloc[:, place] if hasattr(data, "iloc") else data[titles[place]] for place in places]
+        if len(lengths := set(map(len, whole))) > 1:
+            raise InputError(f"The columns of a table must have one length. Received: {sorted(lengths)}")
+        for start in range(0, max(lengths, default=0), BATCH_ROWS):
+            yield [getattr(column, "iloc", column)[start : start + BATCH_ROWS] for column in whole]
+
+    return Table(name, titles, read)
+
+
+def _parquet_table(file: File) -> Table:
     import pyarrow.parquet
 
-    with explained(name, pa.ArrowException):
-        table = pyarrow.parquet.ParquetFile(file)
-        columns = table.schema_arrow.names
-        if (position := find_column(column, columns, name)) is None:
-            raise no_column(name, column, columns)
-        for batch in table.iter_batches(4096, columns=[columns[position]], use_threads=False):
-            for cell in batch.column(0).to_pylist():
-                if not (cell is None or isinstance(cell, str | list)):
-                    raise InputError(
-                        f"Column {column!r} of '{name}' must hold text or lists. "
-                        f"Received: {batch.column(0).type}"
-                    )
-                yield cell
+    with explained(file.name):  # by default, a column would be held whole
+        table = pyarrow.parquet.ParquetFile(file.stream, pre_buffer=False, buffer_size=1 << 20)
+    titles = table.schema_arrow.names
 
+    def read(places: list[int]) -> Iterator[list[Any]]:
+        wanted = [titles[place] for place in places]
+        with explained(file.name):
+            for i in range(table.num_row_groups):
+                group = table.metadata.row_group(i)
+                rows = min(max(BATCH_BYTES * group.num_rows // (group.total_byte_size + 1), 64), BATCH_ROWS)
+                for batch in table.iter_batches(rows, [i], list(dict.fromkeys(wanted)), use_threads=False):
+                    yield [batch[title] for title in wanted]
 
-def _json_records(lines: Iterable[str], opening: str, name: str) -> Iterator[dict[str, Any]]:
-    is_array, decoder = opening == "[", json.JSONDecoder(strict=False)
-    for number, line in enumerate(["".join(lines)] if is_array else lines):
-        if line.isspace():
-            continue
-        try:
-            parsed = decoder.decode(line)
-        except json.JSONDecodeError as error:
-            place = error.lineno if is_array else number + 1
-            raise InputError(f"'{name}', line {place}, is not a JSON record: {error.msg}.") from error
-        for record in parsed if is_array else [parsed]:
-            if not isinstance(record, dict):
-                raise InputError(f"'{name}', line {number + 1}, is not a JSON object with named fields.")
-            yield record
-
-
-def _json_cells(lines: Iterable[str], opening: str, name: str, column: str | None) -> Iterator[Any]:
-    found, columns = False, {}
-    for record in _json_records(lines, opening, name):
-        if column is None:
-            raise no_column(name, column, record)
-        if column in record:
-            cell = record[column]
-        elif (position := find_column(column, list(record), name)) is not None:
-            cell = list(record.values())[position]
-        else:
-            columns.update(dict.fromkeys(record))
-            continue
-        found = True
-        if isinstance(cell, dict):
-            raise InputError(f"Column {column!r} of '{name}' must hold text or lists. Received: an object")
-        # Python writes an empty cell as NaN, which is unequal to itself.
-        yield cell if cell is None or isinstance(cell, str | list) else cell == cell and json.dumps(cell)
-    if not found:
-        raise no_column(name, column, columns)
+    return Table(file.name, titles, read)

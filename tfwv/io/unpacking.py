@@ -1,94 +1,99 @@
-"""Opening a source: its compression, and the files of an archive."""
+"""Compression and archives, read to their very end.
 
+Python's `bz2`, `lzma` and `tarfile` take damage after the first stream or member for the end of the file.
+"""
+
+import bz2
+import gzip
 import io
-import shutil
+import lzma
+import re
 import tarfile
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
-from pathlib import PurePosixPath
 from typing import IO, Any
 
-from tfwv.io.paths import StrPath
-from tfwv.io.scratch import scratch_folder
-from tfwv.io.sources import Source, explained, is_bookkeeping
+from tfwv.errors import InputError
 
-_COMPRESSIONS = {".gz": "gzip", ".tgz": "gzip", ".bz2": "bz2", ".xz": "xz"}
+Members = Iterator[tuple[str, Callable[[], Any]]]  # each file's name, and what opens it
 
 
-class _Metered(io.RawIOBase):
-    """Reports the bytes read from a file."""
+class _Streams(io.RawIOBase):
+    """Compressed streams end to end, with any zeros between them."""
 
-    def __init__(self, file: IO[bytes], progress: Callable[[int], object]) -> None:
-        self._file, self._progress = file, progress
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._file.read(size)
-        self._progress(len(data))
-        return data
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        return self._file.seek(offset, whence)
-
-    def seekable(self) -> bool:
-        return self._file.seekable()
+    def __init__(self, begin: Callable[[], Any], file: IO[bytes]) -> None:
+        self._begin, self._file = begin, file
+        self._stream, self._unused = begin(), b""
 
     def readable(self) -> bool:
         return True
 
-
-def read_source(
-    source: Source,
-    read: Callable[[Source, IO[bytes]], Iterator[Any]],
-    work_dir: StrPath | None = None,
-    progress: Callable[[int], object] | None = None,
-) -> Iterator[Any]:
-    """Yields what `read` yields for the uncompressed file, or for each file of an archive."""
-    with explained(source.name), ExitStack() as stack:
-        file = stack.enter_context(source.open())
-        on_disk = isinstance(file, io.BufferedReader) and file.seekable()
-        if progress:
-            file = _Metered(file, progress)
-        if source.suffix in _COMPRESSIONS:
-            from fsspec.compression import compr
-
-            file, on_disk = stack.enter_context(compr[_COMPRESSIONS[source.suffix]](file, mode="rb")), False
-            inner = source.filename[: -len(source.suffix)] + (".tar" if source.suffix == ".tgz" else "")
-            source = replace(source, filename=inner)
-        if source.suffix in (".zip", ".parquet") and not on_disk:  # both keep their index at the end
-            copy = stack.enter_context(tempfile.TemporaryFile(dir=scratch_folder(work_dir)))
-            shutil.copyfileobj(file, copy)
-            file = copy
-        if source.suffix not in (".zip", ".tar"):
-            yield from read(source, file)
-            return
-        for filename, opener in (_zip_members if source.suffix == ".zip" else _tar_members)(source, file):
-            if not is_bookkeeping(filename):
-                member = Source(f"{source.name}/{PurePosixPath(filename)}", filename, opener)
-                yield from read_source(member, read, work_dir)
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            data, self._unused = self._unused, b""
+            if self._stream.eof or self._stream.needs_input:
+                if not (data := data or self._file.read(1 << 16)):
+                    if self._stream.eof:
+                        return 0
+                    raise EOFError("it ends inside a compressed stream")
+                if self._stream.eof:
+                    if not (data := data.lstrip(b"\0")):
+                        continue
+                    self._stream = self._begin()
+            text = self._stream.decompress(data, len(buffer))
+            self._unused = self._stream.unused_data
+            if text:
+                buffer[: len(text)] = text
+                return len(text)
 
 
-def _zip_members(source: Source, file: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
-    def open_member(member: zipfile.ZipInfo) -> IO[bytes]:
-        with explained(source.name, RuntimeError):  # a password, or a compression that Python lacks
-            return archive.open(member)
+def _zstandard(file: IO[bytes]) -> Any:
+    import pyarrow as pa
 
-    with zipfile.ZipFile(file) as archive:
-        for member in sorted(archive.infolist(), key=lambda member: member.filename.split("/")):
-            if not member.is_dir():
-                yield member.filename, partial(open_member, member)
+    return pa.CompressedInputStream(file, "zstd")
 
 
-def _tar_members(source: Source, file: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
-    def open_member(member: tarfile.TarInfo) -> Any:
-        return _Metered(archive.extractfile(member), lambda _: None)  # type: ignore[arg-type]
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b\x08": lambda file: gzip.GzipFile(fileobj=file, mode="rb"),
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": lambda file: io.BufferedReader(_Streams(bz2.BZ2Decompressor, file)),
+    rb"\xfd7zXZ\0": lambda file: io.BufferedReader(_Streams(lzma.LZMADecompressor, file)),
+    rb"\x28\xb5\x2f\xfd": _zstandard,
+}
 
-    with tarfile.open(fileobj=file, mode="r|") as archive:
+
+def find_decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
+    """What decompresses a file that begins with `head`, if it is compressed."""
+    return next((wrap for magic, wrap in _DECOMPRESSORS.items() if re.match(magic, head)), None)
+
+
+def zip_members(file: IO[bytes], name: str) -> Members:
+    archive = zipfile.ZipFile(file)
+    if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
+        raise InputError(f"'{name}' is an office document. Save it as CSV or as plain text.")
+    for member in sorted(archive.infolist(), key=lambda member: member.filename.split("/")):
+        if not member.is_dir():
+            yield member.filename, partial(archive.open, member)
+
+
+def tar_members(file: IO[bytes]) -> Members:
+    ended = False
+
+    class Header(tarfile.TarInfo):
+        @classmethod
+        def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+            nonlocal ended
+            after_end, ended = ended, False
+            try:
+                return super().fromtarfile(archive)
+            except tarfile.HeaderError as error:
+                ended = type(error).__name__ == "EOFHeaderError"  # a block of zeros
+                if ended or (after_end and type(error).__name__ == "EmptyHeaderError"):
+                    raise
+                raise tarfile.ReadError(str(error)) from None
+
+    # `ignore_zeros` reads on through archives that were joined, and up to a compressed file's checksum.
+    with tarfile.open(fileobj=file, mode="r|", tarinfo=Header, ignore_zeros=True, bufsize=1 << 16) as archive:
         for member in archive:
             if member.isfile():
-                yield member.name, partial(open_member, member)
-    while file.read(1 << 20):  # a compressed file's checksum comes after the archive's end
-        pass
+                yield member.name, partial(archive.extractfile, member)

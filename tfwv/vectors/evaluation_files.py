@@ -1,27 +1,25 @@
-"""Reading analogy files in the Google format, and word-pair files as people and spreadsheets save them."""
+"""Reading analogies and rated pairs: the Google format, and tables as people and spreadsheets save them."""
 
-import csv
 import math
 import re
 import warnings
 from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
 
 from tfwv.errors import InputError
+from tfwv.io.opening import File, open_file
 from tfwv.io.paths import StrPath
-from tfwv.io.streams import line_batches, read_chunks
 
-MAX_LINES = 5_000_000
+MAX_LINES, MAX_LENGTH = 5_000_000, 200_000_000
 
-Lines = list[tuple[int, str]]
+Rows = list[tuple[int, list[str]]]  # each row's line number and cells
 
-_DELIMITERS = ("\t", ";", ",", "|", " ")
 _MAX_HEADER_LINES = 5
+_COMMENT = re.compile(r'^[ \t]*(?:#|"# |"?sep=).*', re.MULTILINE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_SECTION = re.compile(r":[ \t]*([^\t]*?)[\t,;]*")
 _SCORE_NAME = re.compile(r"score|sim|human|mean|rating|related|gold", re.IGNORECASE)
-_WORD_NAME = re.compile(r"(word|term|item|w)[ _]?[12ab]", re.IGNORECASE)
+_WORD_NAME = re.compile(r"(word|term|item|w|sentence|sent|text)[ _]?[1-4a-d]", re.IGNORECASE)
+_ANSWER_NAME = re.compile(r"target|answer|expected", re.IGNORECASE)
+_SECTION_NAME = re.compile(r"type|section|category|relation", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,91 +41,154 @@ class WordPairs:
 
 def read_evaluation_file(path: StrPath, encoding: str = "utf-8") -> Analogies | WordPairs:
     """Read either kind of file. Blank lines and lines that start with `#` are skipped."""
-    lines: Lines = []
-    with read_chunks(path) as chunks:
-        for number, line in enumerate(chain.from_iterable(line_batches(chunks, encoding)), 1):
-            if number > MAX_LINES:
-                raise InputError(f"an evaluation file has at most {MAX_LINES:,} lines.")
-            line = line.replace("\0", "")
-            if line.strip().strip('\t,;"') and not line.lstrip().startswith(("#", '"# ')):
-                lines.append((number, line))
-        if not lines:
+    with open_file(path) as file:
+        rows = []
+        for number, cells in _read_rows(file, encoding):
+            cells = [cell.strip() for cell in cells]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and not (len(cells) == 1 and cells[0].isdigit()):  # pandas numbers an empty row too
+                rows.append((number, cells))
+        if not rows:
             raise InputError("the file holds no analogies or word pairs.")
-        name = Path(path).name.split(".")[0] or Path(path).name
-        if _holds_analogies(lines):
-            return Analogies(name, _sections(lines))
-        return WordPairs(name, *_pairs(lines))
+        name = file.filename.split(".")[0] or file.filename or file.name
+        if sections := _titled_sections(rows) or (_holds_analogies(rows) and _sections(rows)):
+            return Analogies(name, sections)
+        return WordPairs(name, *_pairs(rows))
 
 
-def _holds_analogies(lines: Lines) -> bool:
-    rows = [line.split() for _, line in lines[:100]]
-    if any(row[0] == ":" and not _ends_in_number(row) for row in rows[:_MAX_HEADER_LINES]):
+def _read_rows(file: File, encoding: str) -> Rows:
+    """Every row, with any title and header: which of them is a header depends on the kind of file."""
+    from tfwv.io import decoding, delimited, headers, tables  # queries do without Arrow
+
+    if file.is_parquet or file.suffix in tables.JSON_SUFFIXES:
+        if not (table := tables.open_table(file, None, encoding)):
+            return []
+        records = (row.values() for batch in table.batches(None) for row in batch.to_pylist())
+        return list(enumerate(([str(cell or "") for cell in row] for row in (table.titles, *records)), 1))
+    blocks, lines, length = [], 0, 0
+    for block in decoding.cut_at_lines(decoding.decode(file, encoding), file.name, 2**22):
+        blocks.append(_COMMENT.sub("", block.replace("\0", "")))
+        lines, length = lines + block.count("\n"), length + len(block)
+        if lines > MAX_LINES or length > MAX_LENGTH:
+            raise InputError(
+                f"an evaluation file has at most {MAX_LINES:,} lines and {MAX_LENGTH:,} characters."
+            )
+    text = "".join(blocks)
+    delimiter, width = headers.find_delimiter(headers.head_of(text.lstrip()), least=3)
+    reader = delimited.Rows([], file.name, " " if width == 1 else delimiter, width, padded=True)
+    return list(reader.read(text.replace("::", "\t") if delimiter == "::" else text))
+
+
+def _show(row: list[str]) -> str:
+    return repr(" ".join(row)[:60])
+
+
+def _titled_sections(rows: Rows) -> dict[str, list[list[str]]]:
+    """The analogies of a table whose header names their columns, if this is one."""
+    sections: dict[str, list[list[str]]] = {}
+    for start, (_, header) in enumerate(rows[: _MAX_HEADER_LINES + 1], 1):
+        words = [i for name in (_WORD_NAME, _ANSWER_NAME) for i, t in enumerate(header) if name.fullmatch(t)]
+        if len(words) != 4:
+            continue
+        section = next((i for i, title in enumerate(header) if _SECTION_NAME.fullmatch(title)), None)
+        for number, row in rows[start:]:
+            cells = row + [""] * len(header)
+            if len(row) > len(header) or not all(question := [cells[i] for i in words]):
+                raise InputError(f"line {number:,} should have four words. Received: {_show(row)}")
+            sections.setdefault("unnamed" if section is None else cells[section], []).append(question)
+        break
+    return sections
+
+
+def _holds_analogies(rows: Rows) -> bool:
+    split = [row if len(row) > 1 else row[0].split() for _, row in rows[:100]]
+    unrated = [row for row in split if not any(_number(cell) is not None for cell in row[2:])]
+    if any(row[0].split()[:1] == [":"] and row in unrated for row in split[:_MAX_HEADER_LINES]):
         return True
-    questions = [row for row in rows if len(row) == 4 and not _ends_in_number(row)]
-    return len(questions) > len(rows) / 2
+    return 2 * sum(len(row) == 4 and _number(row[0]) is None for row in unrated) > len(split)
 
 
-def _ends_in_number(row: list[str]) -> bool:
-    return len(row) >= 3 and any(_number(re.split("[,;|]", field)[-1]) is not None for field in row[2:])
-
-
-def _sections(lines: Lines) -> dict[str, list[list[str]]]:
+def _sections(rows: Rows) -> dict[str, list[list[str]]]:
     sections: dict[str, list[list[str]]] = {}
     name = "unnamed"
-    for number, line in lines:
-        words = line.split()
-        if (heading := _SECTION.fullmatch(line.strip())) and (words[0] == ":" or len(words) != 4):
-            name = heading[1]
+    for number, row in rows:
+        line = " ".join(row)
+        words = row if len(row) == 4 and all(row) else line.split()
+        if line.startswith(":") and (line.split()[0] == ":" or len(words) != 4):
+            name = line[1:].strip()
         elif len(words) == 4:
             sections.setdefault(name, []).append(words)
         else:
-            raise InputError(f"line {number:,} should be four words or ': section'. Received: {line[:60]!r}")
+            raise InputError(f"line {number:,} should be four words or ': section'. Received: {_show(row)}")
     if not sections:
         raise InputError("the file holds no analogies.")
     return sections
 
 
-def _pairs(lines: Lines) -> tuple[list[tuple[str, str]], list[float]]:
-    sample = [line for _, line in lines[:100]]
-    delimiter = max(_DELIMITERS, key=lambda mark: sum(_is_pair(_cells(line, mark)) for line in sample))
-    rows = [_cells(line, delimiter) for _, line in lines]
-    start = next((i for i, row in enumerate(rows[: _MAX_HEADER_LINES + 1]) if _is_pair(row)), None)
+def _pairs(rows: Rows) -> tuple[list[tuple[str, str]], list[float]]:
+    top = [row for _, row in rows[: _MAX_HEADER_LINES + 1]]
+    start = next(
+        (
+            i
+            for i, row in enumerate(top)
+            if _is_pair(row) or (i and _is_header(top[i - 1]) and _is_rated(row))
+        ),
+        None,
+    )
     if start is None:
         raise InputError(
             "expected analogies (four words a line) or word pairs (two words and a number a line), "
-            f"but line {lines[0][0]:,} is {lines[0][1][:60]!r}."
+            f"but line {rows[0][0]:,} is {_show(top[0])}."
         )
     # A first pair with a bad rating must not pass for a header, so a header that is known by its names wins.
-    named = [i for i in range(start) if _is_header(rows[i])]
-    header = rows[named[-1] if named else start - 1] if start else []
-    first, second, score = _columns(header, rows[start], lines[start][0])
-    width = max(len(rows[start]), len(header))
+    named = [i for i in range(start) if _is_header(top[i])]
+    header = top[named[-1] if named else start - 1] if start else []
+    if len(top[start]) == 3 and len(header) > 3 and all(header):
+        header = []  # between spaces, "Word 1  Word 2  Human (mean)" is six titles
+    first, second, score = _columns(header, *rows[start])
+    # A comma too many shifts the rating only if the rating comes last.
+    width = max(len(top[start]), len(header)) if score > second or len(top[start]) < 5 else math.inf
     if named:
         start = next(
-            i for i in range(named[-1] + 1, start + 1) if re.search(r"\w", lines[i][1])
+            i for i in range(named[-1] + 1, start + 1) if re.search(r"\w", "".join(top[i]))
         )  # past any rule
     elif len(header) > 1:
-        number, line = lines[start - 1]
-        warnings.warn(f"Line {number} has no rating, and is taken for a header: {line[:60]!r}", stacklevel=4)
-    pairs, ratings = [], []
-    for (number, line), row in zip(lines[start:], rows[start:], strict=True):
+        warnings.warn(
+            f"Line {rows[start - 1][0]} has no rating, and is taken for a header: {_show(header)}",
+            stacklevel=4,
+        )
+    pairs, ratings, unrated = [], [], []
+    for number, row in rows[start:]:
+        if named and max(first, second) < len(row) and not any(row[score : score + 1]):
+            unrated.append(number)
+            continue
         rating = _number(row[score]) if max(first, second, score) < len(row) <= width else None
-        if rating is None or not row[first] or not row[second]:
-            raise InputError(f"line {number:,} should be two words and a number. Received: {line[:60]!r}")
+        if rating is None or not all(row[i] and "\n" not in row[i] for i in (first, second)):
+            raise InputError(f"line {number:,} should be two words and a number. Received: {_show(row)}")
         pairs.append((row[first], row[second]))
         ratings.append(rating)
+    if unrated:
+        message = f"Skipped {len(unrated):,} pairs with no rating, the first on line {unrated[0]:,}."
+        warnings.warn(message, stacklevel=4)
     return pairs, ratings
 
 
-def _columns(header: list[str], row: list[str], number: int) -> tuple[int, int, int]:
+def _columns(header: list[str], number: int, row: list[str]) -> tuple[int, int, int]:
     """Where the two words and the rating are, from the header and the first row."""
     header = header if len(header) >= len(row) else []
     words = [i for i, name in enumerate(header) if _WORD_NAME.fullmatch(name)]
-    if len(words) != 2:
+    sentences = [i for i, cell in enumerate(row) if cell.count(" ") > 1][:2]
+    if len(words) != 2 and len(sentences) == 2:
+        words = sentences
+    elif len(words) != 2:
         words = [1, 2] if _rating_leads(row) else [i for i, cell in enumerate(row) if cell][:2]
     first, second = words
     numeric = [i for i, cell in enumerate(row) if i not in (first, second) and _number(cell) is not None]
     named = [i for i in numeric if header and _SCORE_NAME.search(header[i])]
+    if words == sentences and not named:  # beside a year or an id, the rating is the one with decimals
+        named = [i for i in numeric if not row[i].isdigit()] or numeric
+        named *= len(named) == 1
     # With "1 cat dog 7.5" the words may as well be the second and third.
     if not named and (len(numeric) != 1 or (numeric[0] > second + 1 and _number(row[first]) is not None)):
         raise InputError(
@@ -137,24 +198,19 @@ def _columns(header: list[str], row: list[str], number: int) -> tuple[int, int, 
     return first, second, (named or numeric)[0]
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    line = " ".join(line.split()) if delimiter == " " else line
-    try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
-    except csv.Error:  # a lone quotation mark is a word
-        cells = line.split(delimiter)
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
 def _is_header(row: list[str]) -> bool:
     return any(map(_SCORE_NAME.search, row[2:])) or sum(bool(_WORD_NAME.fullmatch(c)) for c in row) == 2
 
 
 def _is_pair(row: list[str]) -> bool:
     return sum(map(bool, row)) >= 3 and (any(_number(c) is not None for c in row[2:]) or _rating_leads(row))
+
+
+def _is_rated(row: list[str]) -> bool:
+    """Under a header, the rating may be anywhere but in a first column that could number the rows."""
+    return len(row) >= 3 and any(
+        _number(cell) is not None for cell in row[row[0].isdigit() and len(row) > 3 :]
+    )
 
 
 def _rating_leads(row: list[str]) -> bool:

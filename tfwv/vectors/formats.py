@@ -14,7 +14,7 @@ from tfwv.io.paths import StrPath
 from tfwv.io.publish import Kind, destination, publish
 from tfwv.text import Vocabulary
 from tfwv.vectors import frames, model2vec, writers
-from tfwv.vectors.readers import MAX_KEY_BYTES
+from tfwv.vectors.binary_records import MAX_KEY_BYTES
 from tfwv.vectors.run import RUN_OF_VECTORS, write_run
 from tfwv.vectors.table import VectorTable, require_finite
 

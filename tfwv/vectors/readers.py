@@ -11,17 +11,18 @@ from itertools import chain, islice
 import numpy as np
 
 from tfwv.errors import InputError
+from tfwv.io.decoding import cut_at_lines, decode, find_encoding
+from tfwv.io.opening import File, open_file
 from tfwv.io.paths import StrPath
-from tfwv.io.streams import find_encoding, line_batches, read_chunks
+from tfwv.vectors.binary_records import ESCAPE, Batch, binary_batches
 from tfwv.vectors.table import MAX_DIM, require_finite
 
-MAX_KEY_BYTES = 2**16
-
-Batch = tuple[list[str], bytes]  # keys, and their rows as little-endian float32
+MAX_LINE_LENGTH = 2**22
+CHUNK_BYTES = 2**22
 
 _HEADER = r"[ \t]*([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t]*"
 _FIELD = re.compile(r"[^ \t]+")
-_ESCAPE = "backslashreplace"  # keeps apart two keys that were cut inside different characters
+_KEY_NUMBER = re.compile(r"\+?\d+(\.\d\d?)?|[a-zA-Z]+")  # as in "Route 66", "Web 2.0" and "to infinity"
 _OTHER_FORMATS = {
     rb"\x80[\x02-\x05][c\x95}\](]": (
         "this is a pickle, such as a gensim model, and opening one can run any code. If you trust it, convert"
@@ -30,16 +31,15 @@ _OTHER_FORMATS = {
     ),
     rb"\xba\x16\x4f\x2f": "this is a fastText model. Use the .vec file that comes with it.",
     rb"\x93NUMPY": "this is a NumPy array, which has no words. Use WordVectors(words, numpy.load(PATH)).",
-    rb"PK\x03\x04|\x1f\x8b|\xfd7zXZ|BZh\d1AY": "this is an archive, but is not named .gz, .bz2, .xz or .zip.",
 }
 
 
 def read_vectors(
-    path: StrPath, *, limit: int | None = None, encoding: str = "utf-8"
+    path: StrPath | File, *, limit: int | None = None, encoding: str = "utf-8"
 ) -> tuple[list[str], np.ndarray]:
     """The distinct keys of a file, from its first `limit` rows, and their vectors."""
-    with read_chunks(path) as chunks:
-        head = next(chunks, b"")
+    with open_file(path) as file:
+        head = file.peek()
         for magic, message in _OTHER_FORMATS.items():
             if re.match(magic, head):
                 raise InputError(message)
@@ -47,15 +47,35 @@ def read_vectors(
         promised: int | None
         if header and _is_binary(head[header.end() :], int(header[2])):
             promised, dim = int(header[1]), _checked(int(header[2]))
-            batches = _binary_batches(chain([head[header.end() :]], chunks), dim, encoding)
+            file.stream.read(header.end())
+            batches = binary_batches(file.chunks(CHUNK_BYTES), dim, encoding)
         else:
-            promised, dim, batches = _text_batches(
-                line_batches(chain([head], chunks), encoding, _ESCAPE), limit
-            )
+            blocks = cut_at_lines(decode(file, encoding, ESCAPE), file.name, MAX_LINE_LENGTH)
+            promised, dim, batches = _text_batches((block.split("\n")[:-1] for block in blocks), limit)
         words, vectors = _collect(batches, promised, dim, limit)
         require_finite(words, vectors)
-    _warn_of_escapes(path, words, encoding)
-    return _first_of_each(path, words, vectors)
+        if promised is None:
+            _check_are_vectors(words[:1000], vectors[:1000])
+    _warn_of_escapes(file.name, words, encoding)
+    return _first_of_each(file.name, words, vectors)
+
+
+def _check_are_vectors(keys: list[str], vectors: np.ndarray) -> None:
+    """With no header to vouch for it, any table whose lines end in numbers would pass for GloVe's format."""
+
+    def mostly(pattern: str) -> bool:
+        return 2 * sum(bool(re.fullmatch(pattern, key)) for key in keys) > len(keys)
+
+    whole = bool((vectors == vectors.round()).all())
+    if mostly(r"-?\d*\.\d+([eE][-+]?\d+)?"):
+        raise InputError("the lines hold numbers but no keys. Use WordVectors(words, numpy.loadtxt(PATH)).")
+    if (
+        (vectors.shape[1] == 1 and (mostly(r".*\s.*") or (whole and len(keys) > 2)))
+        or (vectors.shape[1] <= 4 and whole and len(keys) > 2 and vectors.max() > 1e8)
+        or (len(keys) >= 10 and len(set(keys)) < 0.8 * len(keys))
+        or mostly(".*\t.*")
+    ):
+        raise InputError("these are not keys and their vectors, but rather counts, rated pairs or a log.")
 
 
 def _checked(dim: int) -> int:
@@ -91,26 +111,8 @@ def _is_binary(body: bytes, dim: int) -> bool:
     line = re.split(rb"[\r\n]", body.lstrip(), maxsplit=1)[0].decode("latin-1")
     if _count_numbers(_FIELD.findall(line)) >= max(min(dim, 3), 1):
         return False
-    floats = body[body.find(b" ") + 1 :][: 4 * dim]
+    floats = body[body.find(b" ") + 1 :][: 4 * dim + 64]  # the key may go on
     return re.search(rb"[^\t\r\n -~]", floats) is not None or b"\0" in body
-
-
-def _binary_batches(chunks: Iterable[bytes], dim: int, encoding: str) -> Iterator[Batch]:
-    # Splitting gives four items a match: the empty text before it, a key, its floats, and an unfinished rest.
-    records = re.compile(rb"\n*+([^ ]*+) (.{%d})|(.+)" % (4 * dim), re.DOTALL)
-    codec = find_encoding(encoding).codec_info.name
-    rest = b""
-    for chunk in chunks:
-        parts = records.split(rest + chunk)
-        rest = parts[-2] if len(parts) > 1 and parts[-2] else b""
-        if rest:
-            del parts[-4:]
-        keys = parts[1::4]
-        if len(rest) > MAX_KEY_BYTES + 4 * dim or max(map(len, keys), default=0) > MAX_KEY_BYTES:
-            raise InputError(f"a key is longer than {MAX_KEY_BYTES:,} bytes: this is not a word2vec file.")
-        yield [key.decode(codec, _ESCAPE) for key in keys], b"".join(parts[2::4])
-    if rest.strip():
-        raise InputError("the file ends inside a vector: it is truncated, or its header is wrong.")
 
 
 def _text_batches(batches: Iterator[list[str]], limit: int | None) -> tuple[int | None, int, Iterator[Batch]]:
@@ -118,7 +120,7 @@ def _text_batches(batches: Iterator[list[str]], limit: int | None) -> tuple[int 
     first: list[str] = []
     for batch in batches:
         lines += batch
-        first += islice((line for line in batch if line.strip(" \t")), 2)
+        first += islice((line for line in batch if line.strip(" \t")), 20)
         if len(first) >= 2:
             break
     if not first:
@@ -129,20 +131,41 @@ def _text_batches(batches: Iterator[list[str]], limit: int | None) -> tuple[int 
         promised, dim = int(header[1]), int(header[2])
         lines[lines.index(first[0])] = ""
     else:
-        promised, dim = None, _count_numbers(_FIELD.findall(first[0]))
+        promised, dim = None, _find_dim([_FIELD.findall(line) for line in first])
         if not dim:
             raise InputError(f"not a word2vec, GloVe or fastText file: it begins with {first[0][:40]!r}.")
-    return promised, _checked(dim), _parse_batches(chain([lines], batches), dim, limit)
+    return promised, _checked(dim), _parse_batches(chain([lines], batches), dim, limit, promised is not None)
 
 
-def _parse_batches(batches: Iterable[list[str]], dim: int, limit: int | None) -> Iterator[Batch]:
+def _find_dim(rows: list[list[str]]) -> int:
+    """The first row's count of numbers, unless its key ends in some, and the other rows have fewer."""
+    counts = [_count_numbers(fields) for fields in rows]
+    fewer = [dim for dim in counts if 0 < dim < counts[0] and _ends_key(rows[0], counts[0], dim)]
+    return min(fewer) if fewer and 2 * counts.count(min(fewer)) >= counts.count(counts[0]) else counts[0]
+
+
+def _ends_key(fields: list[str], count: int, dim: int, headed: bool = False) -> bool:
+    """Whether the numbers before the last `dim` are spelled as part of a key, and unlike the vector's."""
+    surplus, decimals = fields[-count:-dim], max(len(field.partition(".")[2]) for field in fields[-dim:])
+    return len(surplus) <= 3 and all(
+        _KEY_NUMBER.fullmatch(field)
+        and (field.isalpha() or len(field.partition(".")[2]) < decimals or (headed and field.isdigit()))
+        for field in surplus
+    )
+
+
+def _parse_batches(
+    batches: Iterable[list[str]], dim: int, limit: int | None, headed: bool
+) -> Iterator[Batch]:
     number, done = 1, 0
     for lines in batches:
         rows = [line.partition(" ") for line in lines if line][: None if limit is None else limit - done]
         keys = [row[0] for row in rows]
         values = _numbers([row[2] for row in rows], dim)
         if values is None or "" in keys or "\t" in "".join(keys):
-            odd = (_parse_line(line, n, dim) for n, line in enumerate(lines, number) if line.strip(" \t"))
+            odd = (
+                _parse_line(line, n, dim, headed) for n, line in enumerate(lines, number) if line.strip(" \t")
+            )
             parsed = list(islice(odd, None if limit is None else limit - done))
             keys, values = [key for key, _ in parsed], b"".join(row for _, row in parsed)
         yield keys, values
@@ -160,11 +183,12 @@ def _numbers(lines: list[str], dim: int) -> bytes | None:
     return values.tobytes() if values.shape == (len(lines), dim) else None
 
 
-def _parse_line(line: str, number: int, dim: int) -> tuple[str, bytes]:
+def _parse_line(line: str, number: int, dim: int, headed: bool) -> tuple[str, bytes]:
     """One line the slow way, which allows tabs, indents and keys with spaces, and says what is wrong."""
     fields = list(_FIELD.finditer(line))
-    count = _count_numbers([field[0] for field in fields])
-    values = _numbers([line[fields[-dim].start() :]], dim) if count == dim else None
+    count = _count_numbers(texts := [field[0] for field in fields])
+    fits = count == dim or (count > dim and _ends_key(texts, count, dim, headed))
+    values = _numbers([line[fields[-dim].start() :]], dim) if fits else None
     if values is None:
         raise InputError(
             f"line {number:,} should be a word and {dim} numbers, but ends with {count}: {line[:40]!r}. "
@@ -183,23 +207,31 @@ def _count_numbers(fields: list[str]) -> int:
     return max(len(fields) - 1, 0)
 
 
-def _warn_of_escapes(path: StrPath, words: list[str], encoding: str) -> None:
+def decoded_keys(keys: Iterable[bytes], encoding: str, name: str) -> list[str]:
+    """Keys as text. Bytes that are not of the `encoding` are kept as escapes, with a warning."""
+    codec = find_encoding(encoding).codec_info.name
+    words = [key.decode(codec, ESCAPE) for key in keys]
+    _warn_of_escapes(name, words, encoding)
+    return words
+
+
+def _warn_of_escapes(name: str, words: list[str], encoding: str) -> None:
     escaped = [word for word in words if "\\x" in word and re.search(r"\\x[89a-f][0-9a-f]", word)]
     if escaped:
         warnings.warn(
-            f"{path}: {len(escaped):,} of the keys hold bytes that are not {encoding}, kept as escapes: "
+            f"{name}: {len(escaped):,} of the keys hold bytes that are not {encoding}, kept as escapes: "
             f"{escaped[0][:40]!r}. If the file has another encoding, name it with --encoding.",
             stacklevel=4,
         )
 
 
-def _first_of_each(path: StrPath, words: list[str], vectors: np.ndarray) -> tuple[list[str], np.ndarray]:
+def _first_of_each(name: str, words: list[str], vectors: np.ndarray) -> tuple[list[str], np.ndarray]:
     if len(set(words)) == len(words):
         return words, vectors
     rows: dict[str, int] = {}
     repeats = [word for row, word in enumerate(words) if rows.setdefault(word, row) != row]
     warnings.warn(
-        f"{path}: {len(repeats):,} of the rows repeat a key, such as {repeats[0][:40]!r}. The first is kept.",
+        f"{name}: {len(repeats):,} of the rows repeat a key, such as {repeats[0][:40]!r}. The first is kept.",
         stacklevel=4,
     )
     return list(rows), vectors[list(rows.values())]

@@ -1,0 +1,63 @@
+"""Lists that were written as text: `[17, 4]`, `['a' 'b']`, `[np.int64(17), np.int64(4)]`, `{17,4}`."""
+
+import ast
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from tfwv.errors import InputError
+
+_LIST = re.compile(r"\s*(?:(?:array|list)\()?[\[({](.*)[])}](?:(?:,\s*dtype=[^)]*)?\))?\s*", re.DOTALL)
+_VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,'"()\[\]{}]+"""
+_ELEMENT = re.compile(rf"\s*(?:(?:np|numpy)\.\w+\(({_VALUE})\)|({_VALUE}))(?:\s*,|\s+|$)|(.)", re.DOTALL)
+_WHOLE = re.compile(r"(-?\d+)(?:\.0*)?")
+_MISSING = ("nan", "NaN", "None", "null", "NULL", "<NA>")
+
+
+def _elements(cell: str) -> list[str] | None:
+    if not (inner := _LIST.fullmatch(cell)):
+        return None
+    found = _ELEMENT.findall(inner[1].strip())
+    return None if any(other for _, _, other in found) else [a or b for a, b, _ in found]
+
+
+def holds_lists(cells: Iterable[str | None]) -> bool:
+    """Whether most of a column's first cells are lists. `[deleted]` and `(no comment)` count neither way."""
+    votes = 0
+    for cell in filter(None, cells):
+        if (elements := _elements(cell)) is None:
+            votes -= 1
+        elif any(e[0] in "'\"" or _WHOLE.fullmatch(e) for e in elements) or 0 < len(
+            elements
+        ) - 1 == cell.count(","):
+            votes += 1
+    return votes > 0
+
+
+def parse_list(cell: str | None, name: str) -> list[str]:
+    if not cell:
+        return []
+    with suppress(ValueError, TypeError):  # many times quicker
+        if cell[0] == "[" and set(map(type, tokens := json.loads(cell, parse_int=str))) <= {str}:
+            return list(tokens)
+    elements = _elements(cell)
+    if elements and "..." in elements:
+        raise InputError(
+            f"'{name}' has a list that was shortened to '...' when it was written: {cell[:60]!r}. "
+            "Save the column as lists (array.tolist()), or as Parquet."
+        )
+    with suppress(ValueError, SyntaxError):
+        if elements is not None:
+            return [_token(element) for element in elements if element not in _MISSING]
+    raise InputError(f"'{name}' has a column of lists of tokens, but this cell is not one: {cell[:60]!r}")
+
+
+def _token(element: str) -> str:
+    if element[0] in "'\"":
+        return str(ast.literal_eval(element)) if "\\" in element else element[1:-1]
+    if whole := _WHOLE.fullmatch(element):
+        return whole[1]
+    if re.fullmatch(r"-?\d*\.\d*(e[-+]\d+)?", element):  # a fraction, or an id that has lost digits
+        raise ValueError
+    return element
