@@ -33,6 +33,7 @@ _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _COLORS = ("#1f6fb4", "#d1600a", "#238b45", "#c62f3a", "#7e57b5", "#8c564b", "#c2409a", "#0e8f9c", "#7d7d12")
 _DEFAULT_WORDS = 9
 _PERPLEXITY = 12
+_STRIP = 120
 _LABEL_LENGTH = 40
 # A label is its own point, so nothing holds it in place. Nudging stops once no two overlap.
 _NUDGING = {
@@ -43,7 +44,7 @@ _NUDGING = {
     "force_text": 1.0,
     "max_move": 20,
     "expand": (1.15, 1.2),
-    "time_lim": 10,
+    "iter_lim": 300,
 }
 
 PICTURE = Kind("a picture from tfwv", lambda path: b"Matplotlib" in path.read_bytes())
@@ -177,8 +178,11 @@ def _draw_labels(axes: Axes, points: np.ndarray, colors: dict[str, str], chosen:
         )
         for label, (word, color), (x, y) in zip(labels, colors.items(), points, strict=True)
     ]
-    with warnings.catch_warnings(action="ignore"):
-        adjust_text(texts, ax=axes, **_NUDGING)
+    # Its time grows with the fourth power of the labels, so it gets them in strips that overlap by half.
+    for start in range(0, max(len(texts) - _STRIP // 2, 1), _STRIP // 2):
+        strip = sorted(texts, key=lambda text: text.get_position()[0])[start : start + _STRIP]
+        with warnings.catch_warnings(action="ignore"):
+            adjust_text(strip, ax=axes, **_NUDGING)
 
 
 def _label(word: str) -> str:
