@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 
 from tfwv.errors import InputError
 from tfwv.io.arrays import to_arrow, to_numpy
+from tfwv.io.columns import Column, column_list
 from tfwv.io.paths import StrPath
 from tfwv.io.scratch import scratch_folder, writing_in
 from tfwv.io.timeline import Timeline
 from tfwv.io.times import Duration, Moment, read_numbers
 from tfwv.io.values import as_strings
 from tfwv.threads import thread_count
-
-Column = str | int
 
 _BATCH = 1 << 20
 _MEMORY = "1GB"  # for sorting; the rest spills to disk
@@ -77,7 +76,7 @@ class Log:
 
     @property
     def _groups(self) -> list[Column]:
-        return [self.group_by] if isinstance(self.group_by, Column) else list(self.group_by or ())
+        return column_list(self.group_by)
 
     def _timeline(self) -> Timeline | None:
         if self.order_by is not None:
