@@ -8,6 +8,7 @@ import numpy as np
 
 from tfwv.checks import check_whole
 from tfwv.errors import InputError
+from tfwv.io.opening import open_file
 from tfwv.io.paths import StrPath
 from tfwv.text import RESERVED, Tokenizer, Vocabulary
 from tfwv.vectors import frames
@@ -54,17 +55,18 @@ class WordVectors(VectorQueries):
         """Open a run, memory-mapped, or read a word2vec, GloVe, fastText `.vec` or Parquet file.
 
         Args:
-            path: A run folder, or a file, which may be compressed.
+            path: A run folder, or a file or URL, which may be compressed or in an archive.
             limit: Keep only the first rows, which are the commonest words.
             encoding: That of a file's keys.
             tokenizer: How to read typed words and texts for a file. A run has its own.
         """
         if limit is not None:
             check_whole("limit", limit, most=np.inf)
-        if frames.is_parquet(path):
-            return frames.read_parquet(path, cls, limit, tokenizer)
         if not Path(path).expanduser().is_dir():
-            return cls(*read_vectors(path, limit=limit, encoding=encoding), tokenizer=tokenizer)
+            with open_file(path) as file:
+                if file.is_parquet:
+                    return frames.read_parquet(file, cls, limit, tokenizer)
+                return cls(*read_vectors(file, limit=limit, encoding=encoding), tokenizer=tokenizer)
         if tokenizer is not None:
             raise InputError(f"{path} is a run, which keeps the tokenizer that it was trained with.")
         vectors = read_run(Path(path).expanduser(), cls)

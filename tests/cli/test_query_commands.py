@@ -102,10 +102,10 @@ def test_a_warning_is_one_line(tfwv):
     ("command", "cause"),
     [
         ("similar run kingg", "Did you mean 'king'?"),
-        ("similar nowhere king", "nowhere: no such file"),
+        ("similar nowhere king", "'nowhere' does not exist"),
         ("similar . king", "not a run"),
         ("similar run/run.json king", "not a word2vec"),
-        ("similar foo://bar king", "Download"),
+        ("similar foo://bar king", "foo://bar"),
         ("similar run king --top 0", "--top"),
         ("simliar run king", "No such command"),
         ("analogy run man king", "3"),

@@ -1,4 +1,5 @@
 import errno
+import fcntl
 import os
 import stat
 import threading
@@ -88,7 +89,9 @@ def test_another_kind_of_thing_is_never_replaced(tmp_path, kind, path):
         check_destination(tmp_path / path, kind, overwrite=True)
 
 
-@pytest.mark.parametrize("source", ["run", "run/../run/extra", "link", "hard"])
+@pytest.mark.parametrize(
+    "source", ["run", "run/../run/extra", "link", "hard", "run/ex*", "run/extra/member.txt"]
+)
 def test_an_input_is_never_replaced(tmp_path, source):
     run = fill(tmp_path / "run", OLD | FOREIGN)
     (tmp_path / "link").symlink_to(run)
@@ -199,3 +202,12 @@ def test_a_writer_waits_for_a_reader_whose_blocks_nest(tmp_path):
     with reading(run):
         assert contents(run) == NEW
     writer.join()
+
+
+def test_a_reader_that_tidies_up_is_not_taken_for_a_writer(tmp_path):
+    run = fill(tmp_path / "run", OLD | {".tfwv.partial/lock": ""})
+    lock = (run / ".tfwv.partial/lock").open()
+    fcntl.flock(lock, fcntl.LOCK_SH)
+    threading.Timer(0.05, lock.close).start()
+    write(run, overwrite=True)
+    assert contents(run) == NEW

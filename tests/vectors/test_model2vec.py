@@ -48,8 +48,8 @@ def test_model2vec_embeds_texts_as_we_do(tokenizer, tmp_path):
 @pytest.mark.parametrize("tokenizer", TOKENIZERS[:-1], ids=lambda tokenizer: tokenizer.kind)
 def test_phrases_are_joined_from_the_left(tokenizer, tmp_path):
     pairs = [pair for text in TEXTS for each in [tokenizer.tokenize(text)] for pair in pairwise(each)]
-    joined = Phrases(pairs[::3] + pairs[1::6])
-    assert_agrees(vectors_of(tokenizer, joined), tmp_path, TEXTS)
+    for start in range(2):
+        assert_agrees(vectors_of(tokenizer, Phrases(pairs[start::2] + pairs[::5])), tmp_path, TEXTS)
 
 
 def test_a_files_words_are_found_in_another_case(tmp_path):

@@ -1,6 +1,7 @@
 import click
 
 from tfwv.cli.query_options import json_option, print_json, printable
+from tfwv.io.paths import shown
 from tfwv.vectors import evaluation
 from tfwv.vectors.evaluation_files import read_evaluation_file
 from tfwv.word_vectors import WordVectors
@@ -29,7 +30,9 @@ def evaluate(
     vectors = WordVectors.load(source, limit=limit, encoding=vectors_encoding)
     results = [evaluation.evaluate(vectors, items, limit) for items in contents]
     if as_json:
-        print_json([{"file": file, **result.as_json()} for file, result in zip(files, results, strict=True)])
+        print_json(
+            [{"file": shown(file), **result.as_json()} for file, result in zip(files, results, strict=True)]
+        )
         return
     for result in results:
         click.echo(printable(str(result)))

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from glob import glob
 from pathlib import Path
 
 from tfwv.errors import InputError
@@ -139,13 +140,21 @@ def _refuse(path: StrPath, target: Path, kind: Kind, overwrite: bool, inputs: It
         return
     replaced = [file for file in (target, *kind.files_at(target)) if file.exists()]
     for source in inputs:
-        name = os.path.expanduser(source) if isinstance(source, str | os.PathLike) else ""  # noqa: PTH111
-        if os.path.exists(name) and any(file.samefile(name) for file in replaced):  # noqa: PTH110
+        if any(file.samefile(read) for read in _local_paths(source) for file in replaced):
             raise InputError(f"Cannot write to '{path}': it would replace '{source}', which is being read.")
     if not kind.is_at(target):
         raise InputError(f"'{path}' exists and is not {kind.name}, so it is never replaced. Name a new path.")
     if not overwrite:
         raise InputError(f"'{path}' already exists. Use --overwrite (overwrite=True) to replace it.")
+
+
+def _local_paths(source: object) -> list[Path]:
+    """What `source` names on this machine: itself, a pattern's matches, or the archive that it is in."""
+    if not isinstance(source, str | os.PathLike):
+        return []
+    name = os.path.expanduser(os.fspath(source).removeprefix("file://"))  # noqa: PTH111
+    archives = filter(os.path.isfile, Path(name).parents)
+    return [Path(found) for found in filter(os.path.exists, [name, *glob(name), *archives])]  # noqa: PTH207
 
 
 def _is_empty_folder(path: Path) -> bool:

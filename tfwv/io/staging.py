@@ -10,7 +10,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from tfwv.io.paths import StrPath
 
 #: How the names of our hidden folders inside a destination begin.
 INSIDE = ".tfwv"
+_PAUSE = 0.002
 
 _being_read: ContextVar[frozenset[Path]] = ContextVar("being_read", default=frozenset())
 
@@ -55,7 +56,16 @@ def staged(target: Path) -> Iterator[Path]:
     """Hold the empty staging folder of `target`, or raise `BlockingIOError` if a live writer does."""
     staging = staging_folder(target)
     staging.mkdir(parents=True, exist_ok=True)
-    with _locked(staging / "lock", fcntl.LOCK_EX | fcntl.LOCK_NB, os.O_RDWR | os.O_CREAT):
+    with ExitStack() as held:
+        while True:
+            try:
+                held.enter_context(
+                    _locked(staging / "lock", fcntl.LOCK_EX | fcntl.LOCK_NB, os.O_RDWR | os.O_CREAT)
+                )
+                break
+            except BlockingIOError:
+                with _locked(staging / "lock", fcntl.LOCK_SH | fcntl.LOCK_NB):  # only readers share it
+                    time.sleep(_PAUSE)
         _settle(staging, target)
         try:
             yield staging
@@ -81,7 +91,7 @@ def _await_writer(target: Path) -> None:
         with _locked(staging / "lock", fcntl.LOCK_SH | fcntl.LOCK_NB), _locked(target, fcntl.LOCK_EX):
             _settle(staging, target)
     except (BlockingIOError, FileNotFoundError):
-        time.sleep(0.002)
+        time.sleep(_PAUSE)
     except OSError as error:
         raise InputError(
             f"'{target}' was left half replaced. Open it once as a user who may write to it."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tfwv.errors import InputError
-from tfwv.io.paths import StrPath
+from tfwv.io.opening import File
 from tfwv.io.publish import Kind
 from tfwv.text import Tokenizer, Vocabulary
 from tfwv.vectors.run import Table
@@ -42,14 +42,6 @@ def write_parquet(path: Path, table: VectorTable) -> None:
             writer.write_table(pa.table([table.words[part], table.counts[part], rows], schema=schema))
 
 
-def is_parquet(path: StrPath) -> bool:
-    local = Path(path).expanduser()
-    if not local.is_file():
-        return False
-    with local.open("rb") as file:
-        return file.read(5) == b"PAR1\x15"  # its first page follows the signature
-
-
 def _is_ours(path: Path) -> bool:
     from pyarrow import parquet
 
@@ -62,12 +54,12 @@ def _is_ours(path: Path) -> bool:
 PARQUET = Kind("a Parquet file of vectors from tfwv", _is_ours)
 
 
-def read_parquet(path: StrPath, kind: type[Table], limit: int | None, tokenizer: Tokenizer | None) -> Table:
+def read_parquet(source: File, kind: type[Table], limit: int | None, tokenizer: Tokenizer | None) -> Table:
     import pyarrow as pa
     from pyarrow import parquet
 
     try:
-        with parquet.ParquetFile(Path(path).expanduser(), pre_buffer=False, buffer_size=2**20) as file:
+        with parquet.ParquetFile(source.stream, pre_buffer=False, buffer_size=2**20) as file:
             schema, size = file.schema_arrow, min(file.metadata.num_rows, limit or file.metadata.num_rows)
             values = _vector_columns(schema, any_numbers=False)
             table = _collect(kind, schema, file.iter_batches(8192), size, None, values, tokenizer)
@@ -78,10 +70,10 @@ def read_parquet(path: StrPath, kind: type[Table], limit: int | None, tokenizer:
         vocabulary = Vocabulary.from_words(table.words, table.counts, old.tokenizer, old.phrases)
         table._hold(vocabulary, table.vectors, notes["lower_case_fallback"])
         return table
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    except InputError:
+        raise
     except (pa.ArrowException, OSError, ValueError, KeyError) as error:
-        raise InputError(f"{path}: the Parquet file is truncated or damaged ({error}).") from error
+        raise InputError(f"the Parquet file is truncated or damaged ({error}).") from error
 
 
 def to_pandas(table: VectorTable) -> Any:

@@ -22,8 +22,8 @@ MODEL2VEC = Kind(
 def write_model2vec(folder: Path, table: VectorTable, dtype: str = "float32") -> None:
     """The mean of a text's rows is `table.embed_text(text)`, as far as `tokenizer_json` allows."""
     tokenizer, rows = tokenizer_json(table)
-    embeddings = np.zeros((1 + len(rows), table.dim), np.float32)
-    table.vectors.take(rows, axis=0, out=embeddings[1:], mode="clip")  # the default mode copies
+    embeddings = table.vectors[rows]
+    embeddings[np.less(rows, 0)] = 0
     _write_safetensors(folder / "model.safetensors", _quantized(embeddings, dtype))
     config = {
         "model_type": "model2vec",

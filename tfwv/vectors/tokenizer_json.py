@@ -14,10 +14,11 @@ Step = dict[str, Any]
 CASED_WORDS = 50_000
 # Hugging Face lowers each character alone, where Python gives a sigma at the end of a word its own form.
 _FINAL_SIGMA = r"(?<=\p{Cased}|\p{Cased}\p{Case_Ignorable})Σ(?!\p{Case_Ignorable}*\p{Cased})"
+_VOWEL = "a\ufdd0"  # with a noncharacter, so that it can be taken away again
 
 
 def tokenizer_json(table: VectorTable) -> tuple[dict[str, Any], list[int]]:
-    """The file's contents, and the row of `table` for each token id from 1 on. Id 0 is for unknown words.
+    """The file's contents, and the row of `table` for each token id (-1 for unknown words).
 
     Warns of whatever `table.embed_texts` does that the file cannot.
     """
@@ -50,7 +51,7 @@ def tokenizer_json(table: VectorTable) -> tuple[dict[str, Any], list[int]]:
         "pre_tokenizer": {"type": "Sequence", "pretokenizers": splits},
         "model": {"type": "WordLevel", "vocab": ids, "unk_token": unknown},
     }
-    return contents, list(rows.values())
+    return contents, [-1, *rows.values()]
 
 
 def _warn(difference: str) -> None:
@@ -58,18 +59,25 @@ def _warn(difference: str) -> None:
 
 
 def _phrases(table: VectorTable, tokenizer: Tokenizer, rows: dict[str, int]) -> dict[str, int]:
-    """A text that is cut into the two tokens of each phrase, and the phrase's row."""
+    """A text that is cut into the two tokens of each phrase, and its row, or -1 for an unknown word."""
     if not table.vocabulary.phrases:
         return {}
     if tokenizer.pattern:
         _warn("does not join phrases, which it cannot do after a token pattern")
         return {}
-    return {
-        text: rows[DELIMITER.join(pair)]
-        for pair in table.vocabulary.phrases.pairs
-        for text in (" ".join(pair), "".join(pair))[: 1 + pair[0].endswith("'")]  # "l' a" has three tokens
-        if DELIMITER.join(pair) in rows and text not in rows and tuple(tokenizer.tokenize(text)) == pair
-    }
+    phrases = {}
+    for first, second in table.vocabulary.phrases.pairs:
+        text = (
+            first + " " * (not _is_elided(first, tokenizer)) + second + _VOWEL * _is_elided(second, tokenizer)
+        )
+        if tokenizer.tokenize(text) in ([first, second], [first, second, *_VOWEL]) and text not in rows:
+            phrases[text] = rows.get(first + DELIMITER + second, -1)
+    return phrases
+
+
+def _is_elided(token: str, tokenizer: Tokenizer) -> bool:
+    """Whether `token` is one only before a vowel, as l' is."""
+    return token.endswith("'") and tokenizer.tokenize(token) != [token]
 
 
 def _replace(pattern: str, content: str) -> Step:
@@ -117,4 +125,5 @@ def _marks(tokenizer: Tokenizer) -> list[Step]:
     steps += [_replace(rf"(?:{_token(tokenizer)})\K", "\n"), _replace(" ", "")]
     if tokenizer.version > 1:
         steps.append(_replace(rf"(?<![^\n])(?:{patterns.ELIDED})'\K(?={patterns.VOWEL})", "\n"))
+        steps.append(_replace("\n".join(_VOWEL) + "\n", ""))
     return [*steps, _replace(r"(?<![^\n])(?=[^\n])", " ")]
