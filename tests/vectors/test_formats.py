@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import tracemalloc
 import warnings
 import zipfile
 
@@ -110,6 +111,22 @@ def test_a_key_with_spaces(load):
     assert load(b"a 1 2\nat name@domain.com 3 4\n") == {"a": [1, 2], "at name@domain.com": [3, 4]}
 
 
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(("count", "dim"), [(0, 3), (3, 8), (400, 50)])
+@pytest.mark.parametrize(
+    "key", ["old mill", "Route 66", "Web 2.0", "vitamin C", "New York City", "a bcd", "é ß"]
+)
+def test_gensims_keys_with_spaces(tmp_path, monkeypatch, format, count, dim, key):
+    monkeypatch.setattr(readers, "CHUNK_BYTES", 30_000)
+    words = [key, *(f"w{i}" for i in range(count)), "plain", f"{key} too"]
+    theirs = KeyedVectors(dim)
+    theirs.add_vectors(words, np.random.default_rng(0).normal(size=(len(words), dim)))
+    theirs.save_word2vec_format(
+        str(tmp_path / "v"), binary="binary" in format, write_header=format != "glove"
+    )
+    assert_equal(WordVectors.load(tmp_path / "v"), WordVectors(words, theirs.vectors))
+
+
 def test_keys_cut_inside_a_character_stay_apart(load):
     with pytest.warns(UserWarning, match="2 of the keys"):
         assert list(load(b"2 1\nze\xc3 " + floats(1) + b"ze\xc4 " + floats(2))) == ["ze\\xc3", "ze\\xc4"]
@@ -135,6 +152,10 @@ def test_the_first_of_a_repeated_key_is_kept(load):
         (b"a 1 2\nb 3 4 5\n", "line 2"),
         (b"2 2\na 1,5 2,5\nb 3 4\n", "line 2"),
         (b"a 1 2\nb nan 4\n", "'b' is not finite"),
+        (b"0.5 1.5 2.5\n-0.25 1 2\n", "no keys"),
+        (b"cat dog 7.5\ncat cow 3\n", "rated pairs"),
+        (b"the 9\nof 7\nand 5\nto 4\na 3\n", "counts"),
+        (b"".join(b"%d\t31\t4\t88125094%d\n" % (i, i) for i in range(9)), "a log"),
         (b"Once upon a time\n", "not a word2vec"),
         (b"x" * 9_000_000, "line is longer"),
         (b"1 2\n" + b"\0" * 100_000, "key is longer"),
@@ -156,8 +177,22 @@ def test_bad_archives_are_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "glove.zip", "w") as archive:
         archive.writestr("50d.txt", "a 1 2\n")
         archive.writestr("100d.txt", "a 1 2 3\n")
-    with pytest.raises(InputError, match=r"holds 2 files \(50d"):
+    with pytest.raises(InputError, match=r"holds 2 files .*as in '.*glove\.zip/100d\.txt'"):
         WordVectors.load(tmp_path / "glove.zip")
+    assert WordVectors.load(tmp_path / "glove.zip" / "50d.txt").dim == 2
+    with pytest.raises(InputError, match=r"no '300d\.txt', but: 100d"):
+        WordVectors.load(tmp_path / "glove.zip" / "300d.txt")
+
+
+def test_a_flood_of_newlines_is_refused_without_being_held(tmp_path):
+    (tmp_path / "flood.vec.gz").write_bytes(gzip.compress(b"\n" * 10_000_000) * 50)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="blank characters"):
+            WordVectors.load(tmp_path / "flood.vec.gz")
+        assert tracemalloc.get_traced_memory()[1] < 100_000_000
+    finally:
+        tracemalloc.stop()
 
 
 @seeded

@@ -10,7 +10,9 @@ from tfwv.io.delimited import MAX_LINE_LENGTH
 
 _WIKIEXTRACTOR = re.compile(r'\s*<doc [^<>]*\bid="')
 _DOC_TAG = re.compile(r"^[ \t]*(?:<doc [^\n]*>|</doc>)[ \t]*$", re.MULTILINE)
-_CONLL = re.compile(r"\s*(?:#.*\n\s*)*[01](?:[-.]\d+)?(?:\t[^\t\n]*){9}\n")
+_CONLL = re.compile(
+    r"\s*(?:#.*\n\s*)*[01](?:[-.]\d+)?(?:\t[^\t\n]*){2}\t[A-Za-z_](?:[^\t\n]*\t){3}[\d_]+(?:\t[^\t\n]*){3}\n"
+)
 _MEDIAWIKI = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:mediawiki\b|page>\s*<title>)")
 _XML = re.compile(r"\s*<(?:\?xml\b|!doctype\b|html\b)", re.IGNORECASE)
 

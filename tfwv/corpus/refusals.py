@@ -74,7 +74,8 @@ def _are_events(columns: list[tuple[str, ...]], spaced: bool) -> bool:
         return False
     numeric = [all(map(is_numeric, cells)) for cells in columns]
     rated = all(map(_RATING.fullmatch, columns[-1])) and not all(map(_RATING.fullmatch, columns[-2]))
-    in_runs = 2 * sum(a == b for a, b in pairwise(columns[0])) > len(columns[0]) < 2 * len(set(columns[1]))
+    varied = 2 * len(set(zip(*columns, strict=True))) > len(columns[0])
+    in_runs = varied and 2 * sum(a == b for a, b in pairwise(columns[0])) > len(columns[0])
     pairs = len(columns) == 2 and not spaced
     return (rated and len(columns) > 2) or (
         any(numeric) and (in_runs or pairs or not (spaced or all(numeric)))

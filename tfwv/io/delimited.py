@@ -23,6 +23,8 @@ class Rows:
     """
 
     def __init__(self, blocks: Iterable[str], name: str, delimiter: str, width: int, padded: bool) -> None:
+        # Files that were joined end to end each bring their byte order mark.
+        blocks = (block.removeprefix("\ufeff").replace("\n\ufeff", "\n") for block in blocks)
         if delimiter == "::":
             blocks, delimiter = (block.replace("::", "\t") for block in blocks), "\t"
         self.blocks, self.line, self.delimiter = iter(blocks), 0, delimiter
@@ -124,9 +126,9 @@ def delimited_columns(
 
 
 def _repeats_header(row: list[str], layout: Layout) -> bool:
-    """Files that were joined end to end repeat their header, and their byte order mark."""
+    """Files that were joined end to end repeat their header."""
     header = layout.header
-    return len(header) > 1 and header[-1] in row[-1] and [c.strip('\ufeff" ') for c in row] == header
+    return len(header) > 1 and header[-1] in row[-1] and [c.strip() for c in row] == header
 
 
 def _parse_plain(block: str, delimiter: str, layout: Layout, places: list[int]) -> pa.Table | None:

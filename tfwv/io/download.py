@@ -3,6 +3,8 @@
 import io
 import string
 import urllib.request
+from contextlib import suppress
+from http.client import IncompleteRead
 from urllib.parse import quote, unquote, urlsplit
 
 STALL_SECONDS = 30
@@ -32,10 +34,11 @@ class Download(io.IOBase):
         ]
 
     def read(self, size: int) -> bytes:
-        data: bytes = self._response.read(size)
-        if len(data) < size and self._response.length:
-            raise OSError(f"the download is truncated, {self._response.length:,} bytes short")
-        return data
+        with suppress(IncompleteRead):
+            data: bytes = self._response.read(size)
+            if len(data) == size or not self._response.length:
+                return data
+        raise EOFError("the connection closed early")
 
     def close(self) -> None:
         if hasattr(self, "_response"):

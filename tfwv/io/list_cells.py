@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from tfwv.errors import InputError
 
-_LIST = re.compile(r"\s*(?:(?:array|list)\()?[\[({](.*)[])}](?:(?:,\s*dtype=[^)]*)?\))?\s*", re.DOTALL)
+_LIST = re.compile(r"\s*(?:(?:array|list)\()?[\[({](.*?)[])}](?:(?:,\s*dtype=[^)]*)?\))?\s*", re.DOTALL)
 _VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,'"()\[\]{}]+"""
 _ELEMENT = re.compile(rf"\s*(?:(?:np|numpy)\.\w+\(({_VALUE})\)|({_VALUE}))(?:\s*,|\s+|$)|(.)", re.DOTALL)
 _WHOLE = re.compile(r"(-?\d+)(?:\.0*)?")

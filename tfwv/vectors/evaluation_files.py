@@ -74,7 +74,7 @@ def _read_rows(file: File, encoding: str) -> Rows:
             raise InputError(
                 f"an evaluation file has at most {MAX_LINES:,} lines and {MAX_LENGTH:,} characters."
             )
-    text = "".join(blocks)
+    text = re.sub(r"(?i)\b(word) (1[ \t]+word) 2", r"\1_\2_2", "".join(blocks), count=1)  # spaces may delimit
     delimiter, width = headers.find_delimiter(headers.head_of(text.lstrip()), least=3)
     reader = delimited.Rows([], file.name, " " if width == 1 else delimiter, width, padded=True)
     return list(reader.read(text.replace("::", "\t") if delimiter == "::" else text))
@@ -144,8 +144,6 @@ def _pairs(rows: Rows) -> tuple[list[tuple[str, str]], list[float]]:
     # A first pair with a bad rating must not pass for a header, so a header that is known by its names wins.
     named = [i for i in range(start) if _is_header(top[i])]
     header = top[named[-1] if named else start - 1] if start else []
-    if len(top[start]) == 3 and len(header) > 3 and all(header):
-        header = []  # between spaces, "Word 1  Word 2  Human (mean)" is six titles
     first, second, score = _columns(header, *rows[start])
     # A comma too many shifts the rating only if the rating comes last.
     width = max(len(top[start]), len(header)) if score > second or len(top[start]) < 5 else math.inf

@@ -66,12 +66,12 @@ def _check_are_vectors(keys: list[str], vectors: np.ndarray) -> None:
     def mostly(pattern: str) -> bool:
         return 2 * sum(bool(re.fullmatch(pattern, key)) for key in keys) > len(keys)
 
-    whole = bool((vectors == vectors.round()).all())
+    whole = len(keys) >= 5 and bool((vectors == vectors.round()).all() and vectors.min() >= 0)
     if mostly(r"-?\d*\.\d+([eE][-+]?\d+)?"):
         raise InputError("the lines hold numbers but no keys. Use WordVectors(words, numpy.loadtxt(PATH)).")
     if (
-        (vectors.shape[1] == 1 and (mostly(r".*\s.*") or (whole and len(keys) > 2)))
-        or (vectors.shape[1] <= 4 and whole and len(keys) > 2 and vectors.max() > 1e8)
+        (vectors.shape[1] == 1 and (mostly(r".*\s.*") or whole))
+        or (vectors.shape[1] <= 4 and whole and vectors.max() > 1e8)
         or (len(keys) >= 10 and len(set(keys)) < 0.8 * len(keys))
         or mostly(".*\t.*")
     ):
