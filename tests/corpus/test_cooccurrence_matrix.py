@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from tfwv.corpus import cooccurrence_counts
+from tfwv.corpus import cooccurrence_counts, spans
 from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
 from tfwv.corpus.corpus import Corpus
 from tfwv.corpus.key_sums import KeySums
@@ -29,7 +29,8 @@ def double_loop(sentences, vocabulary, markers, window, symmetric, weighting):
 @pytest.mark.parametrize("seed", range(24))
 def test_equals_a_double_loop(seed, monkeypatch):
     rng = random.Random(seed)
-    monkeypatch.setattr(cooccurrence_counts, "_BLOCK", rng.choice([3, 50, 1 << 15]))
+    monkeypatch.setattr(cooccurrence_counts, "_PAIRS", rng.choice([3, 500, 1 << 18]))
+    monkeypatch.setattr(spans, "PIECE", rng.choice([40, 300, 1 << 19]))
     sentences = [[str(int(60 ** rng.random())) for _ in range(rng.choice([1, 2, 6, 70]))] for _ in range(20)]
     markers, symmetric = seed % 2 == 0, seed % 4 < 2
     window, weighting = rng.choice([1, 2, 8, 15, 100]), rng.choice(["distance", "flat"])

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +11,16 @@ from tfwv.corpus.cooccurrence_counts import Cells, count_cells
 from tfwv.corpus.corpus import Corpus
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
-from tfwv.io.publish import publish
+from tfwv.io.publish import Kind, publish
 from tfwv.io.scratch import DiskArray, ScratchArray
+from tfwv.io.staging import reading
 from tfwv.text import RESERVED, Vocabulary
 
 FORMAT_VERSION = 1
 _HEADER = "cooccurrences.json"
 _FIELDS = {"rows": "<i4", "columns": "<i4", "values": "<f8"}
+_COUNTING = ("window", "weighting", "subsample")
+COUNTS = Kind("a count matrix", files=(_HEADER, "vocabulary.json", *(f"{name}.bin" for name in _FIELDS)))
 
 
 class CooccurrenceMatrix:
@@ -29,7 +31,7 @@ class CooccurrenceMatrix:
     Attributes:
         symmetric: If true, only the cells with row ≤ column are stored; each one off the diagonal stands
             for its mirror image too.
-        window, weighting: As given to `count`; None for a matrix from SciPy or a file that does not say.
+        window, weighting, subsample: As given to `count`; None if from SciPy or a file that does not say.
         size: The number of stored cells.
         fingerprint: A hash of what the matrix was made from.
 
@@ -46,11 +48,13 @@ class CooccurrenceMatrix:
         fingerprint: str,
         window: int | None = None,
         weighting: str | None = None,
+        subsample: float | None = None,
     ) -> None:
         self.vocabulary = vocabulary
         self.symmetric = symmetric
         self.window = window
         self.weighting = weighting
+        self.subsample = subsample
         self.fingerprint = fingerprint
         self._fields = tuple(fields)
         self.size = self._fields[0].size
@@ -64,19 +68,33 @@ class CooccurrenceMatrix:
         weighting: str = "distance",
         memory: int = 1 << 30,
         work_dir: StrPath | None = None,
+        *,
+        subsample: float = 0.0,
+        progress: Callable[[float], object] | None = None,
     ) -> Self:
         """Counts within each sentence, after dropping the unknown words.
 
+        In a corpus with weights, a pair counts sqrt(w_i * w_j) / the mean weight times.
+
         Args:
-            window: The greatest distance between a center and a context.
+            window: The greatest distance between a center and a context. 0 is the whole sentence in any
+                order, as for baskets; in one of over 33 words, each is paired with a sample of 32 to 64.
             symmetric: Whether the context is on both sides, or on the left only.
-            weighting: `"distance"` adds 1/distance for each pair, `"flat"` adds 1.
+            weighting: `"distance"` adds 1/distance for each pair, `"flat"` adds 1. With a window of 0,
+                a word's pairs share a weight of 1 under the first.
             memory: The bytes to work in. The rest spills to `work_dir`.
+            subsample: If above 0, words with more than about this share of the text are thinned out first,
+                as in word2vec. The draw is the same each time.
+            progress: Called with the share of the work that is done.
         """
-        fields = _store(count_cells(corpus, window, symmetric, weighting, memory, work_dir), work_dir)
+        cells = count_cells(corpus, window, symmetric, weighting, subsample, memory, work_dir, progress)
+        fields = _store(cells, work_dir)
         recipe = f"{corpus.fingerprint} {corpus.markers} {window} {symmetric} {weighting}"
+        recipe += f" {subsample}" if subsample else ""
         fingerprint = hashlib.sha256(recipe.encode()).hexdigest()[:32]
-        return cls(corpus.vocabulary, fields, symmetric, fingerprint, int(window), weighting)
+        return cls(
+            corpus.vocabulary, fields, symmetric, fingerprint, int(window), weighting, float(subsample)
+        )
 
     @classmethod
     def from_scipy(cls, matrix: Any, vocabulary: Vocabulary, work_dir: StrPath | None = None) -> Self:
@@ -116,7 +134,7 @@ class CooccurrenceMatrix:
 
     def save(self, path: StrPath, overwrite: bool = False) -> None:
         """Writes a folder. `overwrite` replaces only another saved matrix."""
-        with publish(path, overwrite=overwrite, replaces=lambda old: (old / _HEADER).is_file()) as draft:
+        with publish(path, COUNTS, overwrite=overwrite) as draft:
             self.vocabulary.save(draft)
             for name, field in zip(_FIELDS, self._fields, strict=True):
                 with (draft / f"{name}.bin").open("wb") as file:
@@ -125,8 +143,7 @@ class CooccurrenceMatrix:
                 "format_version": FORMAT_VERSION,
                 "size": self.size,
                 "symmetric": bool(self.symmetric),
-                "window": self.window,
-                "weighting": self.weighting,
+                **{name: getattr(self, name) for name in _COUNTING},
                 "fingerprint": self.fingerprint,
             }
             (draft / _HEADER).write_text(json.dumps(header))
@@ -134,19 +151,23 @@ class CooccurrenceMatrix:
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """Opens a saved matrix, whose cells stay on disk."""
-        folder = Path(path).expanduser()
         try:
-            header = json.loads((folder / _HEADER).read_bytes())
-            if header["format_version"] != FORMAT_VERSION:
-                raise ValueError(f"its format is version {header['format_version']}, not {FORMAT_VERSION}")
-            fields = []
-            for name, dtype in _FIELDS.items():
-                file = folder / f"{name}.bin"
-                if file.stat().st_size != header["size"] * np.dtype(dtype).itemsize:
-                    raise ValueError(f"{file.name} is truncated or damaged")
-                fields.append(DiskArray(file.open("rb"), dtype, header["size"]))
-            counting = header.get("window"), header.get("weighting")
-            return cls(Vocabulary.load(folder), fields, header["symmetric"], header["fingerprint"], *counting)
+            with reading(path) as folder:
+                header = json.loads((folder / _HEADER).read_bytes())
+                if header["format_version"] != FORMAT_VERSION:
+                    raise ValueError(
+                        f"its format is version {header['format_version']}, not {FORMAT_VERSION}"
+                    )
+                fields = []
+                for name, dtype in _FIELDS.items():
+                    file = folder / f"{name}.bin"
+                    if file.stat().st_size != header["size"] * np.dtype(dtype).itemsize:
+                        raise ValueError(f"{file.name} is truncated or damaged")
+                    fields.append(DiskArray(file.open("rb"), dtype, header["size"]))
+                counting = map(header.get, _COUNTING)
+                return cls(
+                    Vocabulary.load(folder), fields, header["symmetric"], header["fingerprint"], *counting
+                )
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"Cannot load a co-occurrence matrix from '{path}': {error}") from error
 

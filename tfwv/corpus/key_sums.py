@@ -22,10 +22,20 @@ def run_starts(keys: NDArray[Any]) -> NDArray[np.intp]:
     return np.flatnonzero(changes)
 
 
-def sum_runs(keys: NDArray[np.int64], values: NDArray[np.float64]) -> Sums:
-    """The distinct values of sorted `keys`, and the sum of `values` for each."""
+def sum_by_key(keys: NDArray[np.int64], values: NDArray[np.float64]) -> Sums:
+    """The distinct `keys` in rising order, and the sum of `values` for each."""
+    if not len(keys):
+        return keys, values
+    lowest, bits = keys.min(), len(keys).bit_length()
+    if int(keys.max() - lowest).bit_length() + bits > 63:
+        order = np.argsort(keys, kind="stable")
+        keys = keys.take(order)
+    else:  # sorting keys with their positions in the low bits is several times quicker than argsort
+        packed = (keys - lowest) << bits | np.arange(len(keys))
+        packed.sort()
+        keys, order = (packed >> bits) + lowest, packed & ((1 << bits) - 1)
     starts = run_starts(keys)
-    return keys.take(starts), np.add.reduceat(values, starts)
+    return keys.take(starts), np.add.reduceat(values.take(order), starts)
 
 
 class KeySums:
@@ -35,17 +45,21 @@ class KeySums:
         self._keys = ScratchArray(np.int64, work_dir)
         self._values = ScratchArray(np.float64, work_dir)
         self._runs: list[tuple[int, int]] = []
-        self._capacity = min(memory // (_BYTES_TO_MERGE_A_KEY * 3), 1 << 20)
+        self._last = np.iinfo(np.int64).max
+        self._capacity = min(memory // (4 * _BYTES_TO_MERGE_A_KEY), 1 << 18)
+        self._threads = memory // (_BYTES_TO_MERGE_A_KEY * max(self._capacity, 1)) - 1
 
     def add(self, keys: NDArray[np.int64], values: NDArray[Any]) -> None:
-        """Adds a run of distinct keys in rising order."""
+        """Adds distinct keys in rising order: a new run, or more of the last one if they follow on."""
         if len(keys):
-            self._runs.append(self._keys.append(keys))
+            start, stop = self._keys.append(keys)
             self._values.append(values)
+            self._runs.append((self._runs.pop()[0] if keys[0] > self._last else start, stop))
+            self._last = int(keys[-1])
 
     def totals(self) -> Iterator[Sums]:
         """Yields every key once, in rising order, with its sum."""
-        return threaded_map(self._merge, self._ranges())
+        return threaded_map(self._merge, self._ranges(), max(self._threads, 1))
 
     def _ranges(self) -> Iterator[list[tuple[int, int]]]:
         """Yields, for one range of keys after another, its span in each run."""
@@ -66,11 +80,4 @@ class KeySums:
     def _merge(self, spans: list[tuple[int, int]]) -> Sums:
         keys = np.concatenate([self._keys.read(*span) for span in spans])
         values = np.concatenate([self._values.read(*span) for span in spans])
-        lowest, bits = keys.min(), len(keys).bit_length()
-        if int(keys.max() - lowest).bit_length() + bits > 63:
-            order = np.argsort(keys, kind="stable")
-            return sum_runs(keys.take(order), values.take(order))
-        # Sorting keys with their positions in the low bits is several times quicker than argsort.
-        packed = (keys - lowest) << bits | np.arange(len(keys))
-        packed.sort()
-        return sum_runs((packed >> bits) + lowest, values.take(packed & ((1 << bits) - 1)))
+        return sum_by_key(keys, values)

@@ -1,5 +1,6 @@
 """Word vectors in closed form: a truncated SVD of the co-occurrence counts."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,13 +9,19 @@ import numpy as np
 from tfwv.checks import check_number, check_whole
 from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
 from tfwv.corpus.tiled_matrix import Floats, Margins, TiledMatrix
+from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
 from tfwv.vectors.table import MAX_DIM
 from tfwv.vectors.tall import inner, principal_axes, serial_blas, turned
 
+#: The first products may use only this share of the bands. The frequent words there settle the directions,
+#: at a small part of the cost.
+_WARM_UP = (0.4, 0.4, 0.4, 0.6, 0.8)
+_CELLS = 8_000_000  # by default, the full passes read about this many
+
 
 class Factors(NamedTuple):
-    """Each is [ids, dim]. Their products approximate the transformed counts."""
+    """Each is [ids, dim]. A center's vector times a context's output vector approximates their cell."""
 
     vectors: Floats
     output_vectors: Floats
@@ -24,57 +31,115 @@ def factorize(
     matrix: CooccurrenceMatrix,
     dim: int = 100,
     *,
-    count_exponent: float = 0.5,
+    count_exponent: float = 0.4,
     context_exponent: float = 0.5,
-    singular_exponent: float = 0.5,
+    singular_exponent: float = 0.35,
+    diagonal: float | None = None,
     centered: bool = True,
-    passes: int = 6,
+    passes: int | None = None,
     seed: int = 0,
     memory: int = 1 << 29,
     work_dir: StrPath | None = None,
     progress: Callable[[float], object] | None = None,
 ) -> Factors:
-    """The top singular vectors of sqrt(X_ij / sqrt(X_i X_j)) (Stratos, Collins and Hsu 2015)."""
+    """The top singular vectors of (X_ij / (X_i X_j) ** context_exponent) ** count_exponent.
+
+    With both exponents at 0.5 this is the matrix of Stratos, Collins and Hsu (2015). The result has the same
+    bytes on any number of threads. An id with no cells gets zeros, as do dimensions beyond the matrix's rank.
+
+    Args:
+        singular_exponent: The power of the singular values in the vectors. The output vectors have the rest.
+        diagonal: If given, a word's pairs with itself are left out, and its transformed cell is this instead.
+            The larger it is, the more words that occur together count as alike.
+        centered: Whether to leave out the direction of the mean vector.
+        passes: Products with the whole matrix before the last. More come nearer the exact SVD. By default
+            from 6 for a small matrix down to 1 for one of over 4 million cells.
+        memory: The bytes of the matrix to hold. The rest is read from `work_dir` in each pass.
+        progress: Called with the share of the work that is done.
+
+    >>> from tfwv import Corpus
+    >>> corpus = Corpus.from_texts(["red wine", "white wine", "fast car"], min_count=1)
+    >>> factorize(CooccurrenceMatrix.count(corpus), dim=3).vectors.shape
+    (9, 3)
+    """
     check_whole("dim", dim, most=MAX_DIM)
-    check_whole("passes", passes, most=1000)
     check_whole("seed", seed, least=0)
     check_number("count_exponent", count_exponent, above=0)
-    check_number("context_exponent", context_exponent, least=0)
-    check_number("singular_exponent", singular_exponent, least=0)
-    margins = Margins.of(matrix)
+    for name, exponent in [
+        ("count_exponent", count_exponent),
+        ("context_exponent", context_exponent),
+        ("singular_exponent", singular_exponent),
+    ]:
+        if not 0 <= exponent <= 1:
+            raise InputError(f"{name} must be from 0 to 1. Received: {exponent!r}")
+    if diagonal is not None:
+        check_number("diagonal", diagonal, least=0)
+    if passes is None:
+        passes = min(max(_CELLS // matrix.size, 1), len(_WARM_UP) + 1)
+    shares = [
+        *_WARM_UP[: max(len(_WARM_UP) + 1 - check_whole("passes", passes, most=1000), 0)],
+        *[1] * passes,
+    ]
+    report = progress or (lambda share: None)
+
+    margins = Margins.of(matrix, with_diagonal=diagonal is None)
     row_scale, column_scale = (
-        (np.where(sums > 0, sums, 1) ** -(count_exponent * context_exponent)).astype(np.float32)
+        (np.where(sums > 0, sums, np.inf) ** -(count_exponent * context_exponent)).astype(np.float32)
         for sums in (margins.row_sums, margins.column_sums)
     )
 
     def transform(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Floats:
-        return values.astype(np.float32) ** count_exponent * row_scale.take(rows) * column_scale.take(columns)
+        cells = (
+            values.astype(np.float32) ** count_exponent * row_scale.take(rows) * column_scale.take(columns)
+        )
+        return cells if diagonal is None else cells * (rows != columns)
 
-    tiles = TiledMatrix(matrix, margins, transform, memory, work_dir)
-    size, width = len(matrix.vocabulary), dim + max(dim // 4, 28)
+    added = None if not diagonal else np.float32(diagonal) * (margins.row_cells + margins.column_cells > 0)
     with serial_blas():
-        if size <= 2 * width:
-            basis = np.eye(size, dtype=np.float32)
-        else:
-            basis = np.random.default_rng(seed).standard_normal((size, width), np.float32)
-            for done in range(passes):
-                basis = tiles.times(basis, transposed=(passes - done) % 2 == 1)
-                values, axes = principal_axes(basis)
-                basis = turned(basis, axes / values)
-                if progress:
-                    progress((done + 1) / (passes + 1))
-        image = tiles.times(basis)
+        tiles = TiledMatrix(matrix, margins, transform, added, memory, work_dir)
+        basis = _basis(tiles, dim + max(dim // 8, 12), shares, seed, report)
+        image = tiles.times(basis, len(basis))
+        del tiles
         values, axes = (part[..., : dim + centered] for part in principal_axes(image))
         left, right = axes * values ** (singular_exponent - 1), axes * values ** (1 - singular_exponent)
         if centered and len(values) > 1:
-            mean = inner(np.sqrt(margins.row_sums[:, None], dtype=np.float32), image) @ left
-            others = np.linalg.svd(mean)[2][1:].T
+            # This is nearly the first direction, but is fair to groups of words that never meet.
+            mean = inner(np.sqrt(margins.row_sums[:, None]).astype(np.float32), image) @ left
+            others = _at_right_angles(mean[0])
             left, right = left @ others, right @ others
         padding = ((0, 0), (0, dim - left.shape[1]))
-        vectors, outputs = turned(image, np.pad(left, padding)), turned(basis, np.pad(right, padding))
-    signs = np.where(vectors.max(0) >= -vectors.min(0), 1, -1).astype(np.float32)
-    vectors *= signs
-    outputs *= signs
-    if progress:
-        progress(1.0)
+        vectors = turned(image, np.pad(left, padding))
+        del image
+        signs = np.where(vectors.max(0) >= -vectors.min(0), 1, -1).astype(np.float32)
+        vectors *= signs
+        outputs = turned(basis, np.pad(right, padding) * signs)
+    report(1.0)
     return Factors(vectors, outputs)
+
+
+def _basis(
+    tiles: TiledMatrix, width: int, shares: list[float], seed: int, report: Callable[[float], object]
+) -> Floats:
+    """Orthonormal columns that nearly span the top right singular vectors, by subspace iteration."""
+    stops = np.array([band.stop for band in tiles.bands])
+    if stops[-1] <= 2 * width:
+        return np.eye(stops[-1], dtype=np.float32)
+    rng, least = np.random.default_rng(seed), stops[stops.searchsorted(2 * width)]
+    sizes = [max(stops[math.ceil(share * len(stops)) - 1], least) for share in shares]
+    costs = np.cumsum(np.square([*shares, 1]))
+    basis = rng.standard_normal((sizes[0], width), np.float32)
+    for step, size in enumerate(sizes):
+        known = len(basis)
+        basis = tiles.times(basis, size, transposed=(len(sizes) - step) % 2 == 1)
+        if size > known:  # a little noise, lest rare words that keep to themselves stay at zero
+            noise = rng.random((size - known, basis.shape[1]), np.float32) - np.float32(0.5)
+            basis[known:] += noise * np.float32(0.1 / math.sqrt(size))
+        values, axes = principal_axes(basis)
+        basis = turned(basis, axes / values, out=basis if len(values) == basis.shape[1] else None)
+        report(costs[step] / costs[-1])
+    return basis
+
+
+def _at_right_angles(direction: np.ndarray) -> np.ndarray:
+    """[n, n - 1]: the axes after the first, turned just enough to be at right angles to `direction`."""
+    return np.linalg.qr(direction[:, None], "complete")[0][:, 1:]

@@ -34,14 +34,13 @@ class Margins:
     column_cells: NDArray[np.int64]
 
     @classmethod
-    def of(cls, matrix: CooccurrenceMatrix) -> "Margins":
+    def of(cls, matrix: CooccurrenceMatrix, with_diagonal: bool = True) -> "Margins":
         size = len(matrix.vocabulary)
         step = max(_CHUNK, size)
 
         def tally(start: int) -> NDArray[np.float64]:
             rows, columns, values = matrix.read(start, start + step)
-            if matrix.symmetric:
-                values[rows == columns] /= 2
+            values[rows == columns] *= with_diagonal / (2 if matrix.symmetric else 1)
             sides = rows.astype(np.intp), columns.astype(np.intp)
             return np.array([np.bincount(ids, weights, size) for weights in (values, None) for ids in sides])
 
@@ -59,6 +58,7 @@ class TiledMatrix:
     One thread sums each band of a product, in a fixed order, so any number of threads gives the same bytes.
 
     Args:
+        diagonal: [ids], added to the transformed diagonal.
         memory: The bytes of tiles to keep in memory. The rest is read from `work_dir` for each product.
     """
 
@@ -67,15 +67,16 @@ class TiledMatrix:
         matrix: CooccurrenceMatrix,
         margins: Margins,
         transform: Callable[..., Floats],
+        diagonal: Floats | None,
         memory: int,
         work_dir: StrPath | None,
     ) -> None:
-        self.symmetric = matrix.symmetric
+        self.symmetric, self._diagonal = matrix.symmetric, diagonal
         self._room, self._work_dir, self._lock = memory, work_dir, Lock()
         self._spilled: ScratchArray | None = None
         cells = np.cumsum(margins.row_cells + margins.column_cells)
         step = int(np.clip(cells[-1] / _BANDS, *_BAND_CELLS))
-        cuts = np.unique([0, *cells.searchsorted(np.arange(step, cells[-1], step)), len(cells)])
+        cuts = np.unique([0, *cells.searchsorted(np.arange(step, cells[-1] - step // 2, step)), len(cells)])
         self.bands = [slice(start, stop) for start, stop in pairwise(cuts.tolist())]
         starts = np.concatenate([[0], np.cumsum(margins.row_cells)])
 
@@ -90,20 +91,28 @@ class TiledMatrix:
 
         self._tiles = list(threaded_map(tiles_of, self.bands))
 
-    def times(self, dense: Floats, transposed: bool = False) -> Floats:
-        """The product of the matrix, or of its transpose, and `dense`, [ids, width]."""
-        product = np.zeros_like(dense)
+    def times(self, dense: Floats, rows: int, transposed: bool = False) -> Floats:
+        """The first `rows` rows of the matrix, or of its transpose, times `dense`.
+
+        `dense` may have fewer rows than the matrix has columns. Both numbers are ends of `bands`.
+        """
+        product = np.zeros((rows, dense.shape[1]), np.float32)
 
         def fill(here: int) -> None:
             total = product[self.bands[here]]
-            for there, band in enumerate(self.bands):
+            for there, band in enumerate(self._up_to(len(dense))):
+                if there == here and self._diagonal is not None:
+                    total += self._diagonal[band, None] * dense[band]
                 if (self.symmetric or not transposed) and (tile := self._tiles[here][there]):
                     total += tile() @ dense[band]
                 if (self.symmetric or transposed) and (tile := self._tiles[there][here]):
                     total += tile().T @ dense[band]
 
-        list(threaded_map(fill, reversed(range(len(self.bands)))))
+        list(threaded_map(fill, reversed(range(len(self._up_to(rows))))))
         return product
+
+    def _up_to(self, stop: int) -> list[slice]:
+        return [band for band in self.bands if band.stop <= stop]
 
     def _keep(self, tile: Any) -> Callable[[], Any] | None:
         """A function that gives the tile back, or None for an empty one."""

@@ -31,9 +31,10 @@ def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.sum(by_blocks(lambda rows: left[rows].T @ right[rows], len(left)), 0, np.float64)
 
 
-def turned(tall: np.ndarray, small: np.ndarray) -> np.ndarray:
-    """`tall @ small`, in float32."""
-    small, result = small.astype(np.float32), np.empty((len(tall), small.shape[1]), np.float32)
+def turned(tall: np.ndarray, small: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """`tall @ small`, in float32. `out` may be `tall` itself."""
+    small = small.astype(np.float32)
+    result = np.empty((len(tall), small.shape[1]), np.float32) if out is None else out
     by_blocks(lambda rows: np.matmul(tall[rows], small, out=result[rows]), len(tall))
     return result
 
