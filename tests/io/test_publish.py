@@ -200,7 +200,7 @@ def test_a_writer_waits_for_a_reader_whose_blocks_nest(tmp_path):
         with reading(run):
             assert contents(run) == OLD
     with reading(run):
-        assert contents(run) == NEW
+        assert (run / "result").read_text() == "new"
     writer.join()
 
 

@@ -13,6 +13,7 @@ from tfwv.vectors.readers import read_vectors
 from tfwv.vectors.table import VectorTable
 
 _VALUES_A_BATCH = 2**20
+_ROWS_CHECKED = 1000
 _PROJECTOR_CONFIG = "projector_config.pbtxt"
 _PROJECTOR_TEXT = (
     b'embeddings { tensor_name: "words" tensor_path: "vectors.tsv" metadata_path: "metadata.tsv" }\n'
@@ -46,7 +47,7 @@ def write_projector(folder: Path, table: VectorTable) -> None:
 
 def _is_vector_file(path: Path) -> bool:
     """Ratings, word counts and lines of ids would load as vectors too, but are nothing that we write."""
-    words, rows = _first_rows(path, 100)
+    words, rows = _first_rows(path)
     if not words or (np.array_equal(rows, rows.round()) and (rows.shape[1] == 1 or "".join(words).isdigit())):
         return False
     with _open(path, "rb") as file:
@@ -96,18 +97,18 @@ def _as_text(rows: np.ndarray, separator: str = " ") -> list[bytes]:
     return compute.binary_join(lists, separator).cast(pa.binary()).to_pylist()
 
 
-def _first_rows(path: Path, limit: int) -> tuple[list[str], np.ndarray]:
+def _first_rows(path: Path) -> tuple[list[str], np.ndarray]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return read_vectors(path, limit=limit)
+            return read_vectors(path, limit=_ROWS_CHECKED)
     except InputError:
         return [], np.empty(0)
 
 
 def _check_reads_back(path: Path, table: VectorTable) -> None:
     """These formats have no signature, so a first row can pass for a header or a byte order mark."""
-    words, rows = _first_rows(path, 1)
-    if words != table.words[:1] or not np.array_equal(rows, table.vectors[:1]):
+    words, rows = _first_rows(path)
+    if words != table.words[:_ROWS_CHECKED] or not np.array_equal(rows, table.vectors[:_ROWS_CHECKED]):
         raise InputError(
-            f"In this format the first row, {table.words[0]!r}, would be misread. Choose another."
+            f"In this format the first rows, from {table.words[0]!r} on, would be misread. Choose another."
         )
