@@ -10,6 +10,7 @@ from tfwv.checks import check_whole
 from tfwv.errors import InputError
 from tfwv.io.opening import open_file
 from tfwv.io.paths import StrPath
+from tfwv.items.recommending import Items, Recommendations, recommend
 from tfwv.text import RESERVED, Tokenizer, Vocabulary
 from tfwv.vectors import frames
 from tfwv.vectors.alignment import Alignment, align
@@ -23,6 +24,7 @@ from tfwv.vectors.run import read_run
 from tfwv.vectors.table import Key
 
 if TYPE_CHECKING:
+    from tfwv.items.evaluation import ItemEvaluation
     from tfwv.nn.tables.word_embedding import WordEmbedding
     from tfwv.nn.text.text_to_ids import TextToIds
     from tfwv.nn.text.text_to_vectors import TextToVectors
@@ -164,6 +166,45 @@ class WordVectors(VectorQueries):
         from tfwv.vectors.attributes import with_attributes
 
         return with_attributes(self, attributes)
+
+    def recommend(
+        self,
+        histories: Iterable[Items],
+        top: int = 10,
+        *,
+        exclude: Items | Iterable[Items] = (),
+        among: Items | Iterable[Items] | None = None,
+    ) -> list[Recommendations]:
+        """For each history of items, oldest first, the `top` (item, score) pairs that are likely to follow.
+
+        Recent items weigh more, the history is left out, and unknown items are skipped. A history with no
+        known item gets the most popular ones, with a warning and `fallback` set on its answer.
+
+        Args:
+            exclude: Items never to recommend: one list for all histories, or one for each.
+            among: Likewise, the only items to recommend.
+
+        >>> vectors = WordVectors(["tea", "mug", "pot", "hat"], [[3, 4], [4, 3], [1, 1], [-1, 0]])
+        >>> [item for item, score in vectors.recommend([["hat", "tea"]], exclude=["pot"])[0]]
+        ['mug']
+        """
+        return recommend(self, histories, top, exclude, among)
+
+    def evaluate_sessions(self, sessions: Any, *, top: int = 10, **log: Any) -> "ItemEvaluation":
+        """Score `recommend` on each held-out session's last new item, beside popularity and item-kNN.
+
+        Args:
+            sessions: Lists of items, or a log in files or a DataFrame.
+            top: How many items to recommend.
+            **log: `column`, `group_by`, `order_by`, `gap`, `split_at` and `encoding`, as for `tfwv.train`.
+
+        >>> vectors = WordVectors(["tea", "mug", "hat"], [[3, 4], [4, 3], [-1, 0]])
+        >>> vectors.evaluate_sessions([["tea", "mug"], ["tea", "new"]], top=1).vectors.recall
+        0.5
+        """
+        from tfwv.items.evaluation import evaluate_sessions
+
+        return evaluate_sessions(self, sessions, top, **log)
 
     def align_to(self, other: "WordVectors", *, anchors: Iterable[Key] | None = None) -> Alignment[Self]:
         """Rotate these vectors into the space of `other`, keeping every cosine, and rank what moved.

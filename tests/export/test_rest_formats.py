@@ -12,6 +12,8 @@ REQUESTS = {
     "serving_default": {"words": ["A", "zzz"]},
     "similar": {"words": ["A", "zzz"]},
     "similar_k": {"words": ["A", "zzz"], "k": 2},
+    "recommend": {"histories": [["a", "b"], ["", "zzz"]]},
+    "recommend_k": {"histories": [["a"], ["b"]], "k": 2, "exclude": [["c"], [""]], "among": [[""], ["d"]]},
     "embed_text": {"texts": ["A b", ""]},
     "next_words": {"texts": ["A b", ""]},
 }
@@ -55,8 +57,9 @@ def test_rows_and_columns_get_the_same_answer(predict, name):
                 assert rows.tolist() == columns[key][:count].tolist()
 
 
-@pytest.mark.parametrize("strings", ["a", [["a"], ["b"]], [["a", "b"], ["c", "d"]]])
 @pytest.mark.parametrize("name", REQUESTS)
-def test_strings_of_another_rank_fail_the_request(predict, name, strings):
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"(?i)shape.*not compatible"):
-        predict(name, **REQUESTS[name] | {next(iter(REQUESTS[name])): strings})
+def test_strings_of_another_rank_fail_the_request(predict, name):
+    key, strings = next(iter(REQUESTS[name].items()))
+    for wrong in (strings[0], [strings], [[each] for each in strings]):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"(?i)shape.*not compatible"):
+            predict(name, **REQUESTS[name] | {key: wrong})

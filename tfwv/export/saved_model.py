@@ -5,7 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfwv.export.service import LanguageModel, Service
+from tfwv.export.recommending import RecommendingService
+from tfwv.export.service import LanguageModel
 from tfwv.io.paths import StrPath
 from tfwv.io.publish import check_destination, publish
 from tfwv.vectors.formats import SAVED_MODEL
@@ -39,7 +40,7 @@ def export_saved_model(
     """
     check_destination(path, SAVED_MODEL, overwrite=overwrite)
     with tf.device("CPU"):  # the tables are only written out, so they need no accelerator memory
-        service = Service(vectors, tokens_only, language_model)
+        service = RecommendingService(vectors, tokens_only, language_model)
     write_saved_model(service, service.traced_signatures(), path, overwrite=overwrite)
 
 

@@ -118,7 +118,10 @@ class Service(tf.Module):
         ids = self._lookup.word_ids(words)
         vectors = self._vectors(words, ids)
         queries = tf.math.divide_no_nan(vectors, tf.norm(vectors, axis=1, keepdims=True))
-        scores, rows = self._nearest(queries, tf.minimum(k + 1, self._size))
+        table, scale = self._whole_table(), tf.convert_to_tensor(self._scale)
+        scores, rows = self._best(
+            lambda part: tf.matmul(queries[part], table, transpose_b=True) * scale, queries, k + 1
+        )
 
         # Drop the word itself, and fill with empty strings where there are fewer than k neighbors.
         wanted = (rows + RESERVED != ids[:, None]) & tf.reduce_any(queries != 0, axis=1, keepdims=True)
@@ -154,15 +157,15 @@ class Service(tf.Module):
             vectors = add_unseen(vectors, words, ids, self._subwords, self._subword_table, self._lookup.spell)
         return tf.ensure_shape(vectors, [None, self._table.shape[1]])
 
-    def _nearest(self, queries: tf.Tensor, k: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The best cosines and rows, a few queries at a time so that a large request fits in memory."""
-        table, scale = self._whole_table(), tf.convert_to_tensor(self._scale)
+    def _best(
+        self, scores_of: Callable[[slice], tf.Tensor], queries: tf.Tensor, k: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The best scores and rows, a few queries at a time so that a large request fits in memory."""
         step = max(_SCORES_A_STEP // self._size, 1)
         steps = tf.maximum((tf.shape(queries)[0] + step - 1) // step, 1)
 
         def search(i: tf.Tensor, scores: tf.TensorArray, rows: tf.TensorArray) -> tuple:
-            cosines = tf.matmul(queries[i * step : (i + 1) * step], table, transpose_b=True) * scale
-            best = tf.math.top_k(cosines, k)
+            best = tf.math.top_k(scores_of(slice(i * step, (i + 1) * step)), tf.minimum(k, self._size))
             return i + 1, scores.write(i, best.values), rows.write(i, best.indices)
 
         empty = [tf.TensorArray(dtype, steps, infer_shape=False) for dtype in (tf.float32, tf.int32)]
