@@ -25,6 +25,7 @@ class Timeline:
 
     def __init__(self, name: str, gap: Duration | None, split_at: Moment | None) -> None:
         self._name = name
+        self.gap: float | None
         self.gap, self._gap_in_seconds = (None, False) if gap is None else read_duration(gap, "--gap")
         self._split = None if split_at is None else read_moment(split_at, "--split-at")
         self.split_at: float | None = None

@@ -134,8 +134,8 @@ class SessionScorer:
         if self._training is not None and self._training.vocabulary.words == table.vocabulary.words:
             neighbors = count_neighbors(self._training)
         elif neighbors is None:
-            source, past = "log", self._held.past or self._held.histories
-            past = [find_items(table, session)[0] for session in past]
+            source = "log"
+            past = [find_items(table, session)[0] for session in self._held.past or self._held.histories]
             neighbors = _count_in(table, past)
             if counts.max() <= 1:  # a file of vectors has no counts
                 counts = np.bincount(np.fromiter(chain.from_iterable(past), int), minlength=len(table))

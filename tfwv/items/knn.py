@@ -34,7 +34,8 @@ def find_neighbors(matrix: CooccurrenceMatrix) -> np.ndarray:
         totals += np.bincount(items, counts, size)
     scale = (np.maximum(totals, 1e-9) ** -0.5).astype(np.float32)
 
-    floors, kept, pending = np.zeros(size, np.float32), [], 0
+    kept: list[np.ndarray] = []
+    floors, pending = np.zeros(size, np.float32), 0
     for items, neighbors, counts in _pairs(matrix):
         similarities = counts * (scale.take(items) * scale.take(neighbors))
         high = np.flatnonzero(similarities > floors.take(items))

@@ -95,7 +95,7 @@ def rank(
         query[:] = (weights[len(weights) - len(rows) :] * table.scale.take(rows)) @ table.vectors.take(
             rows, 0
         )
-    fallback = ~queries.any(axis=1)
+    fallback = np.count_nonzero(queries, axis=1) == 0
 
     vectors, scale = table.vectors, table.scale * appeal(table.counts)
     shares = event_shares(table.counts) if fallback.any() else scale
@@ -127,7 +127,7 @@ def appeal(counts: np.ndarray) -> np.ndarray:
     """
     relative = counts.astype(np.float32)
     if not relative.all():
-        relative[counts == 0] = max(counts.sum(), 1) / max(np.count_nonzero(counts), 1)
+        relative[counts == 0] = counts[counts > 0].mean() if counts.any() else 1
     return np.exp(np.log(relative / relative.max()) * np.float32(POPULARITY))
 
 
@@ -169,7 +169,7 @@ def _plain(values: Any) -> Any:
 
 def _lists(histories: Any) -> list[Iterable[Any]]:
     is_list = _is_list(histories) and not isinstance(histories, Mapping) and not hasattr(histories, "columns")
-    listed = list(_plain(histories)) if is_list else [None]
+    listed: list = list(_plain(histories)) if is_list else [None]
     if not all(map(_is_list, listed)):
         raise InputError(
             "recommend takes a list of histories, each a list of items: recommend([['a', 'b']]) for one. "
