@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tfwv import Vocabulary, WordVectors
-from tfwv.nn.text.word_lookup import subword_ids
+from tfwv.nn.text.subword_ids import subword_ids
 from tfwv.text import Phrases
 from tfwv.text.subwords import Subwords
 
@@ -29,13 +29,17 @@ def averaging(*layers, shape=()):
 
 
 def test_text_becomes_the_vocabularys_ids(vectors):
-    assert vectors.as_text_layer()(TEXTS).numpy().tolist() == [[4, 5, 1, 6, 7], [0] * 5, [13, 1, 0, 0, 0]]
+    assert vectors.as_text_layer()(TEXTS).numpy().tolist() == [
+        [4, 5, 1, 6, 7],
+        [1, 0, 0, 0, 0],
+        [13, 1, 0, 0, 0],
+    ]
     assert vectors.as_text_layer(sequence_length=3)(np.array(TEXTS)[:, None]).numpy().tolist() == [
         [4, 5, 1],
-        [0, 0, 0],
+        [1, 0, 0],
         [13, 1, 0],
     ]
-    assert vectors.as_text_layer()([""]).numpy().tolist() == [[0]]
+    assert vectors.as_text_layer()([""]).numpy().tolist() == [[1]]
 
 
 def test_downloaded_vectors_try_the_exact_key_first():
@@ -109,3 +113,28 @@ def test_tensorflow_and_numpy_hash_alike(words, sizes):
     found, (ids, offsets) = subword_ids(tf.constant(words, tf.string), subwords), subwords.ids(words)
     assert found.values.numpy().tolist() == ids.tolist()
     assert found.row_splits.numpy().tolist() == offsets.tolist()
+
+
+@pytest.mark.parametrize("one_layer", [False, True])
+def test_a_blank_text_leaves_a_classifier_finite(vectors, one_layer):
+    layers = (
+        [vectors.as_text_embedding(trainable=True)]
+        if one_layer
+        else [vectors.as_text_layer(), vectors.as_layer()]
+    )
+    model = averaging(*layers)
+    model.add(keras.layers.Dense(2, activation="softmax"))
+    model.compile("sgd", "sparse_categorical_crossentropy")
+    texts = tf.constant(["The cat", "", " \n"])
+    assert np.isfinite(model.train_on_batch(texts, np.array([0, 1, 1])))
+    assert np.isfinite(model(texts)).all()
+
+
+def test_unknown_punctuation_gets_zeros_but_in_a_layer_from_the_first_release(vectors):
+    layer = vectors.as_text_embedding()
+    assert not layer(["?"]).numpy().any()
+    old = type(layer).from_config(
+        {key: value for key, value in layer.get_config().items() if key != "spell_all"}
+    )
+    old.set_weights(layer.get_weights())
+    np.testing.assert_allclose(old(["?"])[0, 0], vectors["?"], atol=1e-6)

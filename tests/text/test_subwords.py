@@ -43,3 +43,9 @@ def test_config_round_trip():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(InputError, match="Received"):
         Subwords(**settings)
+
+
+@pytest.mark.parametrize("subwords", [Subwords(), Subwords(1, 2, 7), Subwords(5, 9, 2**31 - 1)])
+def test_one_word_hashes_as_many_do(subwords):
+    for word in ["a", "where", "straße", "😀日\0x", "w" * 300]:
+        assert subwords.word_ids(word).tolist() == subwords.ids([word])[0].tolist()

@@ -55,3 +55,14 @@ def test_mistakes(tmp_path):
     (tmp_path / "vocabulary.json").write_text('{"words": [')
     with pytest.raises(InputError, match="damaged"):
         Vocabulary.load(tmp_path)
+
+
+def test_saving_replaces_only_a_vocabulary_that_stands_alone(tmp_path):
+    for word in ("old", "new"):
+        Vocabulary.from_words([word]).save(tmp_path)
+    (tmp_path / "run.json").write_text("{}")
+    with pytest.raises(InputError, match="vocabulary"):
+        Vocabulary.from_words(["other"]).save(tmp_path)
+    assert Vocabulary.load(tmp_path).words[4:] == ("new",)
+    with pytest.raises(InputError, match="URL"):
+        Vocabulary.from_words(["other"]).save("memory://bucket/words")

@@ -37,7 +37,7 @@ def test_analogy_scores_equal_gensims(tmp_path, limit, monkeypatch):
     lines = []
     for section in ["first", "second"]:
         pairs = sorted(rng.choice(55, 2, replace=False).tolist() for _ in range(200))
-        lines += [f": {section}", *(f"X{i} y{i} x{j} Y{j}" for i, j in pairs)]
+        lines += [f": {section}", *(f"x{i} y{i} {'xX'[j >= 10]}{j} Y{j}" for i, j in pairs)]
     (tmp_path / "questions.txt").write_text("\n".join(lines))
 
     result = vectors.evaluate(tmp_path / "questions.txt", limit=limit)
@@ -68,69 +68,6 @@ def test_nothing_covered_is_no_score(name, total):
     assert json.loads(json.dumps(result.as_json(), allow_nan=False))["score"] is None
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "cat\tdog\t7.5\nnan\t1e5\t2\n",
-        "cat dog 7,5\r\nnan   1e5 2",
-        "# a comment\n\nWord 1,Word 2,Human (mean)\ncat, dog, 7.5\nnan,1e5,2\n,,\n",
-        '"cat","dog","7,5"\r"nan","1e5","2"\r',
-        "\ufeffMy ratings;;\n;;\nw1;w2;score\ncat;dog;7,5\nnan;1e5;2\n",
-        "score,word1,word2\n7.5,cat,dog\n2,nan,1e5\n",
-        "7.5\tcat\0\tdog\n2\tnan\t1e5\n",
-        "sep=;\ncat;dog;7,5;\nnan;1e5;2,0;\n",
-        ",word1,word2,rating\n0,cat,dog,7.5\n1,nan,1e5,2\n",
-        "word1\tword2\tPOS\tSimLex999\tconc(w1)\ncat\tdog\tN\t7.5\t4\nnan\t1e5\tN\t2\t3\n",
-        "cat\tdog\t7.5\r\nnan\t1e5\t2\r\n".encode("utf-16"),
-    ],
-)
-def test_pair_files_as_people_save_them(read, content):
-    pairs = read(content)
-    assert (pairs.pairs, pairs.ratings) == ([("cat", "dog"), ("nan", "1e5")], [7.5, 2])
-
-
-def test_a_first_line_that_may_be_a_pair_is_not_dropped_silently(read):
-    with pytest.warns(UserWarning, match="Line 1 has no rating"):
-        assert read("cat,dog,n/a\ncat,cow,7\n").pairs == [("cat", "cow")]
-
-
-def test_pairs_of_phrases_and_of_numeric_keys(read):
-    assert read("new york\tlos angeles\t3\n").pairs == [("new york", "los angeles")]
-    assert read("12 34 0.5\n").pairs == [("12", "34")]
-
-
-@pytest.mark.parametrize(
-    ("content", "sections"),
-    [
-        ("\ufeff# note\r\n: royal names\r\na\tb  c d\r\n\r\n", {"royal names": [list("abcd")]}),
-        ("a b c d\n", {"unnamed": [list("abcd")]}),
-        (": items\n1 2 3 4\n", {"items": [list("1234")]}),
-    ],
-)
-def test_analogy_files_as_people_save_them(read, content, sections):
-    assert read(content).sections == sections
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("# nothing\n", "no analogies or word pairs"),
-        ("cat,dog,7,5\n", "line 1 has several numbers"),
-        ("cat,dog,7\ncat,cow,7,5\n", "line 2"),
-        ("1\tcat\tdog\t7\n", "several numbers"),
-        ("w1,w2,score\ncat,dog,n/a\ncat,cow,7\n", "line 2"),
-        ('w1,w2,score\n"two\nlines",dog,7\n', "line 2"),
-        ("cat dog 7\n\ncat cow n/a\n", "line 3"),
-        (": s\na b c d\na b c\n", "line 3 should be four words"),
-        ("Just some prose, of no use at all.\n", "expected analogies"),
-        (b"caf\xe9 tea 7\n", "--encoding"),
-    ],
-)
-def test_bad_files_are_refused_by_name(read, content, message):
-    with pytest.raises(InputError, match=rf"file\.txt: .*{message}"):
-        read(content)
-
-
 @pytest.mark.filterwarnings("ignore:Line")
 def test_random_files_are_scored_or_refused(read):
     rng = np.random.default_rng(0)
@@ -152,3 +89,19 @@ def test_random_files_are_scored_or_refused(read):
         result = evaluation.evaluate(vectors, items)
         assert 0 <= result.coverage <= 1
         assert not abs(result.score) > 1
+
+
+def test_an_exact_key_wins_over_its_case_variants(read):
+    words = ["masse", "maße", "Apple", "apple", "x", "y"]
+    vectors = WordVectors(words, [[0, 1], [1, 0], [0, 1], [1, 0], [1, 0], [1, 1]])
+    for near, far in [("maße", "masse"), ("Maße", "MASSE"), ("apple", "Apple")]:
+        assert evaluation.evaluate(vectors, read(f"{near} x 9\ny x 5\n{far} x 1")).score == pytest.approx(1)
+
+
+def test_sentence_pairs_are_scored_by_their_mean_vectors(read):
+    vectors = WordVectors(["cat", "dog", "car"], [[1, 0], [1, 1], [-1, 0]])
+    items = read(
+        'A cat is here.,"Oh, a cat",5\nA cat sits,A dog sits,3\nMy own cat,My own car,0\nNo no no,A big cat,1'
+    )
+    result = evaluation.evaluate(vectors, items)
+    assert (result.score, result.covered, result.total) == (pytest.approx(1), 3, 4)

@@ -145,7 +145,7 @@ def test_an_unseen_word_is_the_mean_of_its_ngrams():
         (lambda v: v.most_similar_batch(v.vectors[:3000], top=20_000), "at most 50,000,000"),
         (lambda v: v.analogy("w1", "w2", "w3", method="sum"), "3CosMul"),
         (lambda v: v.embed_text("zebra"), "No word"),
-        (lambda v: v[1.5], "string or an integer"),
+        (lambda v: v[1.5], "strings or integers"),
         (lambda v: WordVectors(["a", "a"], np.eye(2)), "twice: 'a'"),
         (lambda v: WordVectors(["a"], np.eye(2)), "shape"),
         (lambda v: WordVectors(["a"], np.ones((1, 10_001))), "1 to 10,000"),

@@ -38,6 +38,8 @@ ELIDED = "|".join("".join(f"[{c}{c.upper()}]" for c in word) for word in _ELIDED
 VOWEL = "[aeiouyhàâäæéèêëíìîïóòôöœúùûüAEIOUYHÀÂÄÆÉÈÊËÍÌÎÏÓÒÔÖŒÚÙÛÜ]"
 ELISION = (f"((?:^| )(?:{ELIDED})')({VOWEL})", r"\1 \2")  # applied to tokens with spaces between them
 
+PUNCTUATION = r"[\p{P}\p{Sc}\p{Sk}\p{Sm}]+"
+
 # Repeats are bounded where Python would otherwise take quadratic time.
 _HOST = r"(?:[A-Za-z0-9-]{1,40}\.){1,5}"
 _BRACKETED = r"\([^ ()]*\)"

@@ -131,6 +131,12 @@ class Tokenizer:
             return _compiled(patterns.ELISION[0]).sub(patterns.ELISION[1], " ".join(tokens)).split(" ")
         return tokens
 
+    def is_punctuation(self, token: str) -> bool:
+        """Whether `token` is a mark that was split off. Unlike an unknown word, its spelling says nothing."""
+        return (
+            self.normalizes and not token.isalnum() and bool(_compiled(patterns.PUNCTUATION).fullmatch(token))
+        )
+
     def get_config(self) -> dict[str, Any]:
         config = {"kind": self.kind, "keep_case": self.keep_case}
         if self.token_pattern is not None:

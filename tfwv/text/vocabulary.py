@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import compress
@@ -13,6 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tfwv.errors import InputError
+from tfwv.io.paths import StrPath
+from tfwv.io.publish import Kind, destination, publish
 from tfwv.text.phrases import Phrases
 from tfwv.text.tokenizer import Tokenizer
 
@@ -20,6 +21,16 @@ PADDING, UNKNOWN, START, END = range(4)
 RESERVED_WORDS = ("<pad>", "<unk>", "<start>", "<end>")
 RESERVED = len(RESERVED_WORDS)
 FILE_NAME = "vocabulary.json"
+
+
+def _stands_alone(path: Path) -> bool:
+    with path.open("rb") as file:
+        is_ours = file.read(13) == b'{"tokenizer":'
+    return is_ours and not any(map(Path.exists, map(path.with_name, _OWNERS)))
+
+
+_OWNERS = ("run.json", "cooccurrences.json", "corpus.json")
+_KIND = Kind("a vocabulary on its own", _stands_alone)
 
 
 class Vocabulary:
@@ -95,12 +106,14 @@ class Vocabulary:
         """A hash of the words in order: equal fingerprints mean that ids mean the same."""
         return hashlib.sha256(json.dumps(self.words).encode()).hexdigest()[:32]
 
+    def tokens(self, text: str | list[str]) -> list[str]:
+        """The tokens of a sentence, unless it is a list of them already, with phrases joined."""
+        tokens = self.tokenizer.tokenize(text) if isinstance(text, str) else text
+        return self.phrases.join(tokens) if self.phrases else tokens
+
     def encode(self, text: str) -> list[int]:
         """The ids of a sentence, with `UNKNOWN` for other words and without markers."""
-        tokens = self.tokenizer.tokenize(text)
-        if self.phrases:
-            tokens = self.phrases.join(tokens)
-        return [self.index.get(token, UNKNOWN) for token in tokens]
+        return [self.index.get(token, UNKNOWN) for token in self.tokens(text)]
 
     def merged(self, new: "Vocabulary", drop_unseen: bool = False) -> "Vocabulary":
         """This vocabulary followed by the words that only `new` has, with the counts added.
@@ -133,14 +146,15 @@ class Vocabulary:
         phrases = None if config["phrases"] is None else Phrases.from_config(config["phrases"])
         return cls(config["words"], config["counts"], Tokenizer.from_config(config["tokenizer"]), phrases)
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Writes `vocabulary.json` in `folder`."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        Path(folder, FILE_NAME).write_text(json.dumps(self.get_config()), encoding="ascii")
+    def save(self, folder: StrPath) -> None:
+        """Writes `vocabulary.json` in `folder`. It replaces another, unless stored ids depend on that."""
+        with publish(destination(folder) / FILE_NAME, _KIND, overwrite=True) as draft:
+            draft.write_text(json.dumps(self.get_config()), encoding="ascii")
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> Self:
-        path = Path(folder, FILE_NAME)
+    def load(cls, folder: StrPath) -> Self:
+        """Reads what `save` wrote, or the vocabulary of a run, a corpus or a count matrix."""
+        path = Path(folder, FILE_NAME).expanduser()
         try:
             return cls.from_config(json.loads(path.read_bytes()))
         except OSError as error:

@@ -1,4 +1,4 @@
-"""Analogy accuracy and word-pair correlation, by gensim's conventions so that scores compare."""
+"""Analogy accuracy and the correlation on pairs of words or of sentences, by gensim's conventions."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -25,9 +25,9 @@ class Evaluation:
 
     Attributes:
         name: The file's name without suffixes, or the section's.
-        metric: `"accuracy"` for analogies, `"spearman"` for word pairs.
+        metric: `"accuracy"` for analogies, `"spearman"` for pairs of words or sentences.
         score: Over the covered items; NaN if there are too few.
-        covered: How many items had all their words in the vocabulary.
+        covered: How many items had all their words in the vocabulary; for sentences, one on each side.
         total: How many items there are.
         sections: The parts of an analogy file.
     """
@@ -57,23 +57,34 @@ class Evaluation:
 
 
 def evaluate(table: VectorTable, items: Analogies | WordPairs, limit: int | None = None) -> Evaluation:
-    """Score `table` on its `limit` commonest words, ignoring case."""
+    """Score `table` on its `limit` commonest words, in any case where the exact key is missing."""
     if limit is not None:
         check_whole("limit", limit, most=np.inf)
     if isinstance(items, Analogies):
         return _score_analogies(table, items, limit or ANALOGY_WORDS)
+    if _are_sentences(table, items):
+        return _score_sentences(table, items)
     return _score_pairs(table, items, limit or PAIR_WORDS)
 
 
 def _case_variants(table: VectorTable, words: set[str], limit: int) -> dict[str, list[int]]:
-    """For each of `words` that has any, the rows that differ from it only by case, commonest first."""
-    wanted = {word.upper() for word in words} | {table.spell(word).upper() for word in words}
+    """For each of `words` that has any, its own row and then those that differ from it only by case.
+
+    Capitals would make `maße` a variant of `masse`, so they count only for a word with no other variant.
+    """
+    spellings = {word: (word, table.spell(word)) for word in words}
+    wanted = {spelling.upper() for both in spellings.values() for spelling in both}
     rows: dict[str, list[int]] = {}
     for row, key in enumerate(map(str.upper, table.words[:limit])):
         if key in wanted:
             rows.setdefault(key, []).append(row)
-    found = {word: rows.get(word.upper()) or rows.get(table.spell(word).upper()) for word in words}
-    return {word: variants for word, variants in found.items() if variants}
+    found = {}
+    for word, both in spellings.items():
+        near = {row: table.words[row] for spelling in both for row in rows.get(spelling.upper(), ())}
+        same = [row for row, key in near.items() if key.lower() in map(str.lower, both)]
+        if near:
+            found[word] = sorted(same or near, key=lambda row: (table.words[row] != word, row))
+    return found
 
 
 def _score_analogies(table: VectorTable, analogies: Analogies, limit: int) -> Evaluation:
@@ -96,7 +107,7 @@ def _score_analogies(table: VectorTable, analogies: Analogies, limit: int) -> Ev
 
 
 def _answered_correctly(table: VectorTable, questions: list[Question], limit: int) -> np.ndarray:
-    candidates = unit(table.vectors[:limit])
+    candidates = unit(table.at(range(min(limit, len(table)))))
     step = max(_COSINES_AT_ONCE // (3 * len(candidates)), 1)
     parts = (_check_answers(candidates, questions[i : i + step]) for i in range(0, len(questions), step))
     return np.fromiter(chain.from_iterable(parts), bool)
@@ -124,9 +135,24 @@ def _mean(correct: np.ndarray) -> float:
 def _score_pairs(table: VectorTable, pairs: WordPairs, limit: int) -> Evaluation:
     rows = _case_variants(table, {word for pair in pairs.pairs for word in pair}, limit)
     covered = [i for i, pair in enumerate(pairs.pairs) if all(word in rows for word in pair)]
-    first, second = (unit(table.vectors[[rows[pairs.pairs[i][j]][0] for i in covered]]) for j in range(2))
+    first, second = (unit(table.at([rows[pairs.pairs[i][j]][0] for i in covered])) for j in range(2))
     score = _spearman(np.array(pairs.ratings)[covered], np.einsum("ij,ij->i", first, second))
     return Evaluation(pairs.name, "spearman", score, len(covered), len(pairs.pairs))
+
+
+def _are_sentences(table: VectorTable, pairs: WordPairs) -> bool:
+    """Lists of words hold some phrases too, but hardly of three words on average."""
+    texts = list(chain.from_iterable(pairs.pairs[:1000]))
+    tokenizer = table.vocabulary.tokenizer
+    cut = tokenizer.tokenize if tokenizer.kind == "cjk" else str.split
+    return sum(len(cut(text)) for text in texts) >= 3 * len(texts) > 0
+
+
+def _score_sentences(table: VectorTable, pairs: WordPairs) -> Evaluation:
+    (first, has_first), (second, has_second) = map(table.embed_texts, zip(*pairs.pairs, strict=True))
+    covered = has_first & has_second
+    score = _spearman(np.array(pairs.ratings)[covered], np.vecdot(unit(first), unit(second))[covered])
+    return Evaluation(pairs.name, "spearman", score, int(covered.sum()), len(pairs.pairs))
 
 
 def _spearman(ratings: np.ndarray, cosines: np.ndarray) -> float:

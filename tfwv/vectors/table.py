@@ -1,23 +1,27 @@
 """Words and their vectors, and how a typed word finds its row."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
-from typing import Self
+from itertools import accumulate, chain, islice
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tfwv.errors import InputError
+from tfwv.io import values
 from tfwv.text import RESERVED, Tokenizer, Vocabulary
 from tfwv.text.phrases import DELIMITER
 from tfwv.text.subwords import MAX_WORD_LENGTH, Subwords
+from tfwv.vectors.row_means import row_means
 from tfwv.vectors.search import inverse_norms
 
 MAX_DIM = 10_000
+_FEW_UNSEEN = 3  # words: these are quicker one by one
+_TEXTS_AT_ONCE = 10_000
 
-Key = str | int | np.integer
+Key = str | int | float | np.number
 
 
 class UnknownWordError(InputError, KeyError):
@@ -55,9 +59,9 @@ def require_finite(words: Sequence[str], vectors: np.ndarray, scale: np.ndarray 
 def as_key(word: object) -> str:
     if type(word) is str:
         return word
-    if isinstance(word, bool) or not isinstance(word, str | int | np.integer):
-        raise InputError(f"A word must be a string or an integer key. Received: {type(word).__name__}")
-    return str(word)
+    if (key := values.as_key(word)) is None:
+        raise InputError(f"A word must be a string or an integer key. Received: {word!r}")
+    return key
 
 
 def _matrix(name: str, array: ArrayLike, rows: int, dim: int | None = None) -> np.ndarray:
@@ -69,20 +73,11 @@ def _matrix(name: str, array: ArrayLike, rows: int, dim: int | None = None) -> n
     return matrix
 
 
-def _means(table: np.ndarray, groups: Sequence[Sequence[int] | np.ndarray]) -> np.ndarray:
-    """The mean of each group of rows, and zeros for an empty one."""
-    means = np.zeros((len(groups), table.shape[1]), np.float32)
-    for place, rows in enumerate(groups):
-        if len(rows):
-            means[place] = np.add.reduce(table.take(rows, axis=0)) / len(rows)
-    return means
-
-
 class VectorTable:
     """The lookup half of `WordVectors`.
 
     Args:
-        words: Distinct words, commonest first. Integers become their digits.
+        words: Distinct words, commonest first. Whole numbers become their digits.
         vectors: [words, dim].
         counts: How often each word occurred; 1 by default.
         tokenizer: How typed words and texts are read. By default a word is tried as it is and then in
@@ -99,7 +94,8 @@ class VectorTable:
     ) -> None:
         keys = list(map(as_key, words))
         vocabulary = Vocabulary.from_words(keys, counts, tokenizer or Tokenizer(keep_case=True))
-        self._hold(vocabulary, vectors, lower_case_fallback=tokenizer is None)
+        self._hold(vocabulary, lower_case_fallback=tokenizer is None)
+        self.vectors = _matrix("vectors", vectors, len(keys))
         vocabulary.index  # noqa: B018 - building it refuses a repeated word
 
     @classmethod
@@ -112,6 +108,7 @@ class VectorTable:
         subword_vectors: ArrayLike | None = None,
         *,
         lower_case_fallback: bool = False,
+        neighbors: np.ndarray | None = None,
     ) -> Self:
         """Wrap a model's tables, without copying them.
 
@@ -122,9 +119,12 @@ class VectorTable:
             subwords: How words are cut into n-grams.
             subword_vectors: [buckets, dim]. An unseen word's vector is the mean of its n-grams' rows.
             lower_case_fallback: Whether a word that is not found is tried in lower case.
+            neighbors: An item run's counts, for the item-kNN baseline.
         """
         table = cls.__new__(cls)
-        table._hold(vocabulary, _matrix("vectors", vectors, len(vocabulary))[RESERVED:], lower_case_fallback)
+        table._hold(vocabulary, lower_case_fallback)
+        table.neighbors = neighbors
+        table.vectors = _matrix("vectors", vectors, len(vocabulary))[RESERVED:]
         if output_vectors is not None:
             table.output_vectors = _matrix("output_vectors", output_vectors, len(vocabulary))[RESERVED:]
         if (subwords is None) != (subword_vectors is None):
@@ -134,13 +134,26 @@ class VectorTable:
             table.subword_vectors = _matrix("subword_vectors", subword_vectors, subwords.buckets, table.dim)
         return table
 
-    def _hold(self, vocabulary: Vocabulary, vectors: ArrayLike, lower_case_fallback: bool) -> None:
+    @classmethod
+    def from_function(
+        cls,
+        vocabulary: Vocabulary,
+        compose: Callable[[np.ndarray], np.ndarray],
+        subwords: Subwords | None,
+        subword_vectors: np.ndarray | None,
+    ) -> Self:
+        """Vectors that `compose(rows)` works out as they are looked up, or all at once for a search."""
+        table = cls.__new__(cls)
+        table._hold(vocabulary, lower_case_fallback=False)
+        table._compose, table.subwords, table.subword_vectors = compose, subwords, subword_vectors
+        return table
+
+    def _hold(self, vocabulary: Vocabulary, lower_case_fallback: bool) -> None:
         if len(vocabulary) == RESERVED:
             raise InputError("Word vectors need at least one word.")
         self.vocabulary = vocabulary
         self.words = list(vocabulary.words[RESERVED:])
         self.counts = vocabulary.counts[RESERVED:]
-        self.vectors = _matrix("vectors", vectors, len(self.words))
         self.lower_case_fallback = lower_case_fallback
         self._normalize = (
             vocabulary.tokenizer.lowering() if lower_case_fallback else vocabulary.tokenizer
@@ -148,10 +161,26 @@ class VectorTable:
         self.output_vectors: np.ndarray | None = None
         self.subwords: Subwords | None = None
         self.subword_vectors: np.ndarray | None = None
+        self.neighbors: np.ndarray | None = None
+        #: After `with_subwords` or `with_attributes`: how near a held-out word's fit is to its vector.
+        self.held_out_cosine: float | None = None
+        self._compose: Callable[[np.ndarray], np.ndarray] | None = None
 
-    @property
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        """[words, dim], float32."""
+        vectors = self.at(range(len(self)))
+        self._compose = None
+        return vectors
+
+    def at(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+        """The vectors of `rows`, [rows, dim], without composing any others."""
+        places = np.asarray(rows, np.intp)
+        return self._compose(places) if self._compose else self.vectors.take(places, axis=0)
+
+    @cached_property
     def dim(self) -> int:
-        return self.vectors.shape[1]
+        return self.at([0]).shape[1]
 
     @cached_property
     def scale(self) -> np.ndarray:
@@ -175,17 +204,24 @@ class VectorTable:
 
     def __getitem__(self, words: Key | Iterable[Key]) -> np.ndarray:
         """The vector of a word, or [n, dim] for several. An integer is a key, never a row number."""
-        if type(words) is str and (found := self.vocabulary.index.get(words)):  # by far the commonest call
-            return self.vectors[found - RESERVED].copy()
+        if type(words) is str:  # by far the commonest call
+            found = self.vocabulary.index.get(words) or self.vocabulary.index.get(
+                spelled := self.spell(words)
+            )
+            if not found:
+                if (vector := self._unseen(spelled)) is None:
+                    raise UnknownWordError(words, self.words)
+                return vector
+            return self.at([found - RESERVED])[0] if self._compose else self.vectors[found - RESERVED].copy()
         if isinstance(words, str | bytes) or not isinstance(words, Iterable):
-            return self[[as_key(words)]][0]
+            return self[as_key(words)]
         keys = list(map(as_key, words))
         rows = [self.find(key) for key in keys]
         if None not in rows:
-            return self.vectors.take(np.array(rows, np.intp), axis=0)
-        vectors = self.vectors.take([row or 0 for row in rows], axis=0)
-        unseen = [place for place, row in enumerate(rows) if row is None]
-        vectors[unseen] = self._from_subwords([keys[place] for place in unseen])
+            return self.at(rows)  # type: ignore[arg-type]
+        vectors, found = self._with_unseen(rows, list(map(self.spell, keys)))
+        if not found.all():
+            raise UnknownWordError(keys[found.argmin()], self.words)
         return vectors
 
     def spell(self, word: str) -> str:
@@ -206,35 +242,79 @@ class VectorTable:
             raise UnknownWordError(str(word), self.words)
         return row
 
-    def _from_subwords(self, words: list[str]) -> np.ndarray:
-        if self.subwords is None or self.subword_vectors is None:
-            raise UnknownWordError(words[0], self.words)
-        spelled = list(map(self.spell, words))
-        for word, spelling in zip(words, spelled, strict=True):
-            if not max(self.subwords.min_n - 2, 1) <= len(spelling) <= MAX_WORD_LENGTH:
-                raise UnknownWordError(word, self.words)
-        buckets, offsets = self.subwords.ids(spelled)
-        return _means(self.subword_vectors, [buckets[a:b] for a, b in pairwise(offsets.tolist())])
+    def _unseen(self, word: str) -> np.ndarray | None:
+        """The mean of the rows of `word`'s n-grams, if it has any."""
+        if self.subwords is None or self.subword_vectors is None or not 0 < len(word) <= MAX_WORD_LENGTH:
+            return None
+        ngrams = self.subwords.word_ids(word)
+        return np.add.reduce(self.subword_vectors[ngrams]) / len(ngrams) if len(ngrams) else None
 
-    def embed_texts(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The mean vector of each text's known words, [n, dim], and whether it had any, [n]."""
+    def _with_unseen(self, rows: list[int | None], words: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The vectors of `rows`, from the n-grams of `words` where there is no row; and which have one."""
+        vectors, found = (
+            self.at([row or 0 for row in rows]),
+            np.array([row is not None for row in rows], bool),
+        )
+        if self.subwords is None or self.subword_vectors is None:
+            return vectors, found
+        unseen = [i for i in np.flatnonzero(~found).tolist() if 0 < len(words[i]) <= MAX_WORD_LENGTH]
+        if len(unseen) <= _FEW_UNSEEN:
+            for place in unseen:
+                if (vector := self._unseen(words[place])) is not None:
+                    vectors[place], found[place] = vector, True
+        else:
+            ngrams, offsets = self.subwords.ids([words[place] for place in unseen])
+            vectors[unseen], found[unseen] = (
+                row_means(self.subword_vectors, ngrams, offsets),
+                np.diff(offsets) > 0,
+            )
+        return vectors, found
+
+    def embed_texts(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The mean vector of each text's words, [n, dim], and whether any of them had a vector, [n].
+
+        With subwords, unknown words count too, but not unknown punctuation. Call `for_texts` first for
+        means that compare well.
+
+        Args:
+            texts: Strings, or lists of tokens, in a list, an array, a Series or a DataFrame of one column.
+                A missing one is empty.
+
+        >>> VectorTable(["a", "b"], [[1, 0], [0, 1]]).embed_texts(["A b?", None])[0].tolist()
+        [[0.5, 0.5], [0.0, 0.0]]
+        """
         if isinstance(texts, str):
             raise InputError("embed_texts takes a list of texts. For one text, use embed_text.")
-        rows = [self._rows_of_text(text) for text in texts]
-        return _means(self.vectors, rows), np.array([bool(found) for found in rows], bool)
+        sentences = values.sentences(texts)
+        batches = iter(lambda: list(islice(sentences, _TEXTS_AT_ONCE)), [])
+        means, known = zip(*(list(map(self._means, batches)) or [self._means([])]), strict=True)
+        return np.concatenate(means), np.concatenate(known)
 
-    def embed_text(self, text: str) -> np.ndarray:
-        """The mean vector of the known words of `text`, which must have one."""
+    def embed_text(self, text: str | Iterable[Key]) -> np.ndarray:
+        """The mean vector of the words of one text or list of tokens, of which one must have a vector."""
         (mean,), (known,) = self.embed_texts([text])
         if not known:
-            raise InputError(f"No word of {text[:100]!r} is in the vocabulary.")
+            raise InputError(f"No word of {text!r:.100} is in the vocabulary.")
         return mean
 
-    def _rows_of_text(self, text: str) -> list[int]:
-        if self.lower_case_fallback:
-            rows = map(self.find, self.vocabulary.tokenizer.tokenize(text))
-            return [row for row in rows if row is not None]
-        return [word_id - RESERVED for word_id in self.vocabulary.encode(text) if word_id >= RESERVED]
+    def _means(self, texts: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+        sentences = list(map(self._words_of, texts))
+        places: dict[str, int] = {}
+        tokens = np.array([places.setdefault(word, len(places)) for word in chain(*sentences)], np.intp)
+        words = [self._spelled(word) for word in places] if self.lower_case_fallback else list(places)
+        rows = [found and found - RESERVED for found in map(self.vocabulary.index.get, words)]
+        if self.subwords and None in rows:
+            words = ["" if self.vocabulary.tokenizer.is_punctuation(word) else word for word in words]
+        vectors, found = self._with_unseen(rows, words)
+        used = np.flatnonzero(found[tokens])
+        offsets = used.searchsorted(list(accumulate(map(len, sentences), initial=0)))
+        return row_means(vectors, tokens[used], offsets), offsets[1:] > offsets[:-1]
+
+    def _words_of(self, text: str | list[str]) -> list[str]:
+        return self.vocabulary.tokens(text if isinstance(text, str) else list(map(self._spelled, text)))
+
+    def _spelled(self, word: str) -> str:
+        return word if word in self.vocabulary.index else self.spell(word)
 
     def by_id(self, rows: np.ndarray) -> np.ndarray:
         """A table with a row for each word, such as `vectors`, below zero rows for the reserved ids."""

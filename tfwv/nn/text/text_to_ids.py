@@ -8,7 +8,8 @@ import tensorflow as tf
 from tfwv.checks import check_whole
 from tfwv.errors import InputError
 from tfwv.nn.text.word_lookup import WordLookup
-from tfwv.text import Vocabulary
+from tfwv.private import accept_raw_inputs
+from tfwv.text import PADDING, UNKNOWN, Vocabulary
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
@@ -16,7 +17,8 @@ class TextToIds(keras.layers.Layer):
     """Reads text as training did, with the vocabulary's tokenizer and phrases.
 
     Takes strings of shape `[batch]` or `[batch, 1]` and returns int32 ids of shape `[batch, length]`, with 0
-    for padding and 1 for unknown words. Like every string op, it runs on the CPU and outside XLA.
+    for padding and 1 for unknown words. A blank text is one unknown word, since a mean over nothing but
+    padding is NaN. Like every string op, the layer runs on the CPU and outside XLA.
 
     Args:
         vocabulary: The words, and how text becomes them.
@@ -42,9 +44,9 @@ class TextToIds(keras.layers.Layer):
         self.lower_case_fallback = lower_case_fallback
         self.lookup = WordLookup(vocabulary, lower_case_fallback)
         self.supports_jit = False
-        # As in Keras's own string layers: a list of Python strings is one input, not many.
-        self._convert_input_args = False
-        self._allow_non_tensor_positional_args = True
+        accept_raw_inputs(self)
+        if tf.distribute.has_strategy():
+            _allow_string_batches(tf.distribute.get_strategy())
 
     @property
     def compute_dtype(self) -> str:
@@ -66,7 +68,8 @@ class TextToIds(keras.layers.Layer):
             texts = tf.squeeze(texts, axis=1)
         if texts.shape.rank not in (1, None):
             raise InputError(f"Texts must have shape [batch] or [batch, 1]. Received: {texts.shape}")
-        return self.lookup.tokens(tf.reshape(texts, [-1]))[:, : self.sequence_length]
+        tokens = self.lookup.tokens(tf.reshape(texts, [-1]))
+        return tokens[:, : self.sequence_length] if self.sequence_length else tokens
 
     def padded(self, rows: tf.RaggedTensor) -> tf.Tensor:
         """`rows` padded with zeros, to at least one position, because later layers reject empty sequences."""
@@ -75,8 +78,12 @@ class TextToIds(keras.layers.Layer):
         dense = rows.to_tensor(shape=tf.stack([rows.nrows(), self.sequence_length or longest, *inner]))
         return tf.ensure_shape(dense, [rows.shape[0], self.sequence_length, *inner])
 
+    def padded_ids(self, rows: tf.RaggedTensor) -> tf.Tensor:
+        ids = self.padded(rows)
+        return tf.maximum(ids, tf.one_hot(0, tf.shape(ids)[1], UNKNOWN, PADDING))
+
     def call(self, texts: Any) -> tf.Tensor:
-        return self.padded(self.lookup.token_ids(self.tokens(texts)))
+        return self.padded_ids(self.lookup.token_ids(self.tokens(texts)))
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (input_shape[0], self.sequence_length)
@@ -95,3 +102,15 @@ class TextToIds(keras.layers.Layer):
     def from_config(cls, config: dict[str, Any]) -> Self:
         config = config | {"vocabulary": Vocabulary.from_config(config["vocabulary"])}
         return cls(**config)
+
+
+def _allow_string_batches(strategy: tf.distribute.Strategy) -> None:
+    """To learn its shapes, Keras's `fit` averages the first batch over the replicas, which strings refuse."""
+
+    def reduce(reduce_op: Any, value: Any, axis: int | None) -> Any:
+        first = strategy.experimental_local_results(value)[0]
+        if any(getattr(part, "dtype", None) is tf.string for part in tf.nest.flatten(first)):
+            return first
+        return type(strategy).reduce(strategy, reduce_op, value, axis)
+
+    strategy.reduce = reduce

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tfwv.nn.text.text_to_ids import TextToIds
 from tfwv.nn.text.word_lookup import add_unseen
+from tfwv.private import set_keras_mask
 from tfwv.text import PADDING, Vocabulary
 from tfwv.text.subwords import Subwords
 
@@ -22,15 +23,25 @@ class TextToVectors(TextToIds):
         vocabulary: The words, and how text becomes them.
         dim: The size of a vector.
         subwords: If given, an unknown word's vector is the mean of its n-grams' rows.
+        spell_all: Whether that holds for unknown punctuation too, which otherwise gets zeros.
         **kwargs: As for `TextToIds`.
+
+    >>> TextToVectors(Vocabulary.from_words(["the", "cat"]), dim=8)(["The cat sat", "cat"]).shape
+    TensorShape([2, 3, 8])
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, dim: int, subwords: Subwords | None = None, **kwargs: Any
+        self,
+        vocabulary: Vocabulary,
+        dim: int,
+        subwords: Subwords | None = None,
+        spell_all: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(vocabulary, **kwargs)
         self.dim = dim
         self.subwords = subwords
+        self.spell_all = spell_all
         self.embeddings = self._add_table("embeddings", len(vocabulary))
         if subwords is not None:
             self.subword_embeddings = self._add_table("subword_embeddings", subwords.buckets)
@@ -47,15 +58,20 @@ class TextToVectors(TextToIds):
         ids = rows.values
         vectors = tf.gather(self.embeddings.value, ids)
         if self.subwords is not None:
-            vectors = add_unseen(vectors, tokens.values, ids, self.subwords, self.subword_embeddings.value)
+            ngrams, spell = (
+                self.subword_embeddings.value,
+                tf.identity if self.spell_all else self.lookup.spell_tokens,
+            )
+            vectors = add_unseen(vectors, tokens.values, ids, self.subwords, ngrams, spell)
         outputs = self.padded(tokens.with_values(tf.cast(vectors, self.dtype_policy.compute_dtype)))
-        outputs._keras_mask = self.padded(rows) != PADDING  # or Keras has `compute_mask` tokenize again
+        set_keras_mask(
+            outputs, self.padded_ids(rows) != PADDING
+        )  # or Keras has `compute_mask` tokenize again
         return outputs
 
     def compute_mask(self, texts: Any, mask: Any = None) -> Any:
-        if isinstance(texts, keras.KerasTensor):
-            return keras.KerasTensor(super().compute_output_shape(texts.shape), "bool")
-        return super().call(texts) != PADDING
+        """None while a model is wired, where no op could make it. Later layers find it on the real output."""
+        return None if isinstance(texts, keras.KerasTensor) else super().call(texts) != PADDING
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (*super().compute_output_shape(input_shape), self.dim)
@@ -67,9 +83,10 @@ class TextToVectors(TextToIds):
         return super().get_config() | {
             "dim": self.dim,
             "subwords": self.subwords and self.subwords.get_config(),
+            "spell_all": self.spell_all,
         }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         subwords = config["subwords"] and Subwords.from_config(config["subwords"])
-        return super().from_config(config | {"subwords": subwords})
+        return super().from_config({"spell_all": True} | config | {"subwords": subwords})  # as tfwv 0.1 did

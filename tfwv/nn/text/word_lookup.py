@@ -1,14 +1,17 @@
 """`WordVectors`' reading of words and texts as TensorFlow ops, shared by the text layers and SavedModels."""
 
 from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
 
 from tfwv.nn.ops.ragged_means import mean_rows
+from tfwv.nn.text.subword_ids import subword_ids
 from tfwv.nn.text.tokenize import join_phrases, normalize, phrase_table, tokenize
 from tfwv.text import RESERVED, UNKNOWN, Vocabulary
+from tfwv.text.patterns import PUNCTUATION
 from tfwv.text.phrases import DELIMITER
-from tfwv.text.subwords import HASH_START, MAX_WORD_LENGTH, Subwords, mix
+from tfwv.text.subwords import Subwords
 
 
 class WordLookup(tf.Module):
@@ -46,6 +49,40 @@ class WordLookup(tf.Module):
         find = self.word_ids if self._lower_case_fallback else self._ids.lookup
         return tokens.with_values(find(tokens.values))
 
+    def spell_tokens(self, tokens: tf.Tensor) -> tf.Tensor:
+        """Tokens that `token_ids` did not find, as it last tried them, and "" for punctuation."""
+        if self._tokenizer.normalizes:
+            tokens = tf.where(tf.strings.regex_full_match(tokens, PUNCTUATION), "", tokens)
+        return self.spell(tokens) if self._lower_case_fallback else tokens
+
+    def text_means(
+        self, texts: tf.Tensor, table: tf.Tensor, subwords: Subwords | None = None, ngram_table: Any = None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """`WordVectors.embed_texts` for texts of shape `[n]`, where `table` has no reserved rows."""
+        tokens = self.tokens(texts)
+        ids, owners = self.token_ids(tokens).values, tokens.value_rowids()
+        known = tf.where(ids != UNKNOWN)[:, 0]
+        sums, counts = _sums(
+            table, tf.gather(ids, known) - RESERVED, tf.gather(owners, known), tokens.nrows()
+        )
+        if subwords is not None:
+            unseen = tf.where(ids == UNKNOWN)[:, 0]
+            words, places = tf.unique(tf.gather(tokens.values, unseen))
+            ngrams = subword_ids(self.spell_tokens(words), subwords)
+            used = tf.where(tf.gather(ngrams.row_lengths(), places) > 0)[:, 0]
+            owners = tf.gather(owners, tf.gather(unseen, used))
+            more = _sums(mean_rows(ngram_table, ngrams), tf.gather(places, used), owners, tokens.nrows())
+            sums, counts = sums + more[0], counts + more[1]
+        return sums / tf.maximum(counts, 1)[:, None], counts > 0
+
+
+def _sums(
+    table: tf.Tensor, rows: tf.Tensor, owners: tf.Tensor, size: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The sum of each owner's rows, and their number."""
+    counts = tf.math.unsorted_segment_sum(tf.ones_like(rows, table.dtype), owners, size)
+    return tf.sparse.segment_sum(table, rows, owners, size), counts
+
 
 def add_unseen(
     vectors: tf.Tensor,
@@ -53,30 +90,9 @@ def add_unseen(
     ids: tf.Tensor,
     subwords: Subwords,
     table: tf.Variable,
-    spell: Callable = tf.identity,
+    spell: Callable,
 ) -> tf.Tensor:
     """`vectors` [n, dim] plus, for each of `words` whose id is `UNKNOWN`, the mean of its n-grams' rows."""
     unseen = tf.where(ids == UNKNOWN)
     buckets = subword_ids(spell(tf.gather_nd(words, unseen)), subwords)
     return tf.tensor_scatter_nd_add(vectors, unseen, mean_rows(table, buckets))
-
-
-def subword_ids(words: tf.Tensor, subwords: Subwords) -> tf.RaggedTensor:
-    """`Subwords.ids` for words of shape `[n]`. An empty or overlong word has none."""
-    lengths = tf.strings.length(words, unit="UTF8_CHAR")
-    marked = tf.where((lengths > 0) & (lengths <= MAX_WORD_LENGTH), "<" + words + ">", "")
-    characters = tf.strings.unicode_decode(marked, "UTF-8")
-    owners = characters.value_rowids()
-    size = tf.size(owners, tf.int64)
-    code_points = tf.pad(tf.cast(characters.values, tf.int64), [[0, subwords.max_n]])
-
-    state, hashes = tf.constant(HASH_START, tf.int64), []
-    for n in range(1, subwords.max_n + 1):
-        state = mix(state, code_points[n - 1 :][:size])
-        hashes.append(state % subwords.buckets)
-
-    room = tf.gather(characters.row_limits(), owners) - tf.range(size)
-    fitting = tf.where(tf.range(subwords.min_n, subwords.max_n + 1, dtype=tf.int64) <= room[:, None])
-    buckets = tf.gather_nd(tf.stack(hashes[subwords.min_n - 1 :], axis=1), fitting)
-    rows = tf.gather(owners, fitting[:, 0])
-    return tf.RaggedTensor.from_value_rowids(buckets, rows, characters.nrows(), validate=False)
