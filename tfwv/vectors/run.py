@@ -69,7 +69,7 @@ def is_run(path: StrPath) -> bool:
 
 
 def _is_untrained_run(path: Path) -> bool:
-    if is_run(path) and (path / MODEL_FILE).exists():
+    if is_run(path) and ((path / MODEL_FILE).exists() or "recipe" in _parse_record(path)):
         raise InputError(
             f"'{path}' holds a trained model, which saving vectors there would delete. Name a new path."
         )
