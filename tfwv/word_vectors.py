@@ -1,6 +1,6 @@
 """`WordVectors`: what a trained model or a downloaded file becomes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,17 +11,19 @@ from tfwv.errors import InputError
 from tfwv.io.opening import open_file
 from tfwv.io.paths import StrPath
 from tfwv.items.recommending import Items, Recommendations, recommend
-from tfwv.text import RESERVED, Tokenizer, Vocabulary
+from tfwv.text import Tokenizer
 from tfwv.vectors import frames
 from tfwv.vectors.alignment import Alignment, align
+from tfwv.vectors.deriving import derived
 from tfwv.vectors.evaluation import Evaluation, evaluate
 from tfwv.vectors.evaluation_files import read_evaluation_file
+from tfwv.vectors.fasttext_models import read_vector_file
 from tfwv.vectors.formats import choose_format, save_vectors
 from tfwv.vectors.lining_up import line_up
 from tfwv.vectors.queries import VectorQueries
-from tfwv.vectors.readers import read_vectors
 from tfwv.vectors.run import read_run
 from tfwv.vectors.table import Key
+from tfwv.vectors.text_vectors import for_texts
 
 if TYPE_CHECKING:
     from tfwv.items.evaluation import ItemEvaluation
@@ -54,13 +56,19 @@ class WordVectors(VectorQueries):
         encoding: str = "utf-8",
         tokenizer: Tokenizer | None = None,
     ) -> Self:
-        """Open a run, memory-mapped, or read a word2vec, GloVe, fastText `.vec` or Parquet file.
+        """Map a run or a fastText `.bin` or `.ftz` model, or read a word2vec, GloVe or Parquet file.
 
         Args:
             path: A run folder, or a file or URL, which may be compressed or in an archive.
             limit: Keep only the first rows, which are the commonest words.
             encoding: That of a file's keys.
             tokenizer: How to read typed words and texts for a file. A run has its own.
+
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = Path(folder, "glove.txt").write_text("cat 0.5 4\\ndog 4 3")
+        ...     WordVectors.load(Path(folder, "glove.txt")).words
+        ['cat', 'dog']
         """
         if limit is not None:
             check_whole("limit", limit, most=np.inf)
@@ -68,11 +76,11 @@ class WordVectors(VectorQueries):
             with open_file(path) as file:
                 if file.is_parquet:
                     return frames.read_parquet(file, cls, limit, tokenizer)
-                return cls(*read_vectors(file, limit=limit, encoding=encoding), tokenizer=tokenizer)
+                return read_vector_file(file, cls, limit, encoding, tokenizer)
         if tokenizer is not None:
             raise InputError(f"{path} is a run, which keeps the tokenizer that it was trained with.")
         vectors = read_run(Path(path).expanduser(), cls)
-        return vectors if limit is None else vectors._derived(limit, lambda rows: rows)
+        return vectors if limit is None else derived(vectors, limit)
 
     def save(
         self,
@@ -127,8 +135,34 @@ class WordVectors(VectorQueries):
         return frames.to_pandas(self)
 
     def evaluate(self, path: StrPath, *, limit: int | None = None, encoding: str = "utf-8") -> Evaluation:
-        """Score an analogy or word-pair file, on the `limit` commonest words (30,000 or 300,000)."""
+        """Score a file of analogies, word pairs or sentence pairs.
+
+        Args:
+            path: The file, in `encoding`.
+            limit: Use only the commonest words: by default 30,000 for analogies and 300,000 for word pairs.
+
+        >>> import tempfile
+        >>> vectors = WordVectors(["cat", "dog", "car"], [[3, 4], [4, 3], [-1, 0]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = Path(folder, "pairs.csv").write_text("cat,dog,9\\ncat,car,2\\ndog,car,1\\ncat,cow,7")
+        ...     print(vectors.evaluate(Path(folder, "pairs.csv")))
+        pairs: spearman 1.0000, coverage 75.0% (3 of 4)
+        """
         return evaluate(self, read_evaluation_file(path, encoding), limit)
+
+    def for_texts(self, spelling: float = 1.0) -> Self:
+        """Vectors whose plain mean is a good vector for a text, in `embed_texts`, the layers and exports.
+
+        They are whitened, and common words are made short. Without counts, the order of the words serves.
+
+        Args:
+            spelling: How much a word's stem counts beside its meaning. At 0, only the meaning does.
+
+        >>> vectors = WordVectors(["the", "cat"], [[1, 0], [0, 1]], counts=[9999, 1]).for_texts()
+        >>> bool(abs(vectors["the"]).max() < abs(vectors["cat"]).max() / 10)
+        True
+        """
+        return for_texts(self, spelling)
 
     def with_subwords(
         self, min_n: int = 3, max_n: int = 6, buckets: int | None = None, word_share: float | None = None
@@ -217,18 +251,6 @@ class WordVectors(VectorQueries):
         'c'
         """
         return align(self, other, anchors)
-
-    def _derived(self, size: int, change: Callable[[np.ndarray], np.ndarray]) -> Self:
-        """The first `size` words, with `change` applied to each table."""
-        old, ids = self.vocabulary, slice(RESERVED + size)
-        return self.from_vocabulary(
-            Vocabulary(old.words[ids], old.counts[ids], old.tokenizer, old.phrases),
-            self.by_id(change(self.vectors[:size])),
-            None if self.output_vectors is None else self.by_id(change(self.output_vectors[:size])),
-            self.subwords,
-            None if self.subword_vectors is None else change(self.subword_vectors),
-            lower_case_fallback=self.lower_case_fallback,
-        )
 
     def as_layer(
         self, *, trainable: bool = False, mask_zero: bool | None = None, vocabulary: Any = None, **kwargs: Any

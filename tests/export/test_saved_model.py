@@ -87,10 +87,11 @@ def test_each_row_can_have_its_own_k(served):
 
 
 def test_texts_agree_with_word_vectors(vectors, served):
-    outputs = served("embed_text", ["New York, France and france!", "", "zebra"])
-    assert outputs["known"].tolist() == [True, False, False]
-    expected = [vectors[["new_york", "france", "france"]].mean(axis=0), [0] * 5, [0] * 5]
-    np.testing.assert_allclose(outputs["vectors"], expected, atol=1e-6)
+    texts = ["New York, France and france!", "", "zebra", "?!"]
+    outputs = served("embed_text", texts)
+    assert outputs["known"].tolist() == [True, False, True, False]
+    np.testing.assert_allclose(outputs["vectors"], vectors.embed_texts(texts)[0], atol=1e-6)
+    np.testing.assert_allclose(outputs["vectors"][2], vectors["zebra"], atol=1e-6)
 
 
 def test_empty_requests_and_stray_bytes(served):

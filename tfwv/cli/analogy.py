@@ -17,7 +17,7 @@ def analogy(
 ) -> None:
     """Complete "A is to B as C is to ...", as in: tfwv analogy VECTORS man king woman.
 
-    VECTORS is a run folder, or a word2vec, GloVe or fastText .vec file.
+    VECTORS is a run folder, or a word2vec, GloVe, fastText or Parquet file.
     """
     a, b, c = words
     print_neighbors(load().analogy(a, b, c, top=top, method=method), as_json)

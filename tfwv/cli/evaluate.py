@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from tfwv.cli.query_options import json_option, print_json, printable
+from tfwv.cli.query_options import for_texts_option, json_option, print_json, printable
 from tfwv.errors import InputError
 from tfwv.io.paths import shown
 from tfwv.vectors import evaluation
@@ -27,6 +27,7 @@ from tfwv.word_vectors import WordVectors
 @click.option("--gap", metavar="TIME", help="A pause that ends a session, such as 30m.")
 @click.option("--split-at", metavar="TIME", help="Ask only for the items from this time on.")
 @click.option("--top", type=click.IntRange(min=1), help="How many items to recommend.", show_default="10")
+@for_texts_option
 @json_option
 def evaluate(
     source: str,
@@ -34,10 +35,11 @@ def evaluate(
     limit: int | None,
     encoding: str,
     vectors_encoding: str,
+    for_texts: bool,
     as_json: bool,
     **log: Any,
 ) -> None:
-    """Score VECTORS on analogy files (accuracy) and word-pair files (Spearman's correlation).
+    """Score VECTORS on analogies (accuracy), and on pairs of words or sentences (Spearman's correlation).
 
     Items with an unknown word are left out of the score; coverage is the share that remains.
 
@@ -52,6 +54,7 @@ def evaluate(
         return print_json(scores.as_json()) if as_json else click.echo(scores)
     contents = [read_evaluation_file(file, encoding) for file in files]
     vectors = WordVectors.load(source, limit=limit, encoding=vectors_encoding)
+    vectors = vectors.for_texts() if for_texts else vectors
     results = [evaluation.evaluate(vectors, items, limit) for items in contents]
     if as_json:
         print_json(

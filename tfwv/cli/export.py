@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tfwv.cli.query_options import overwrite_option, vectors_argument
+from tfwv.cli.query_options import for_texts_option, overwrite_option, vectors_argument
 from tfwv.cli.quiet import import_tensorflow
 from tfwv.errors import InputError
 from tfwv.io.publish import check_destination
@@ -25,6 +25,7 @@ from tfwv.word_vectors import WordVectors
     help="word2vec is also fastText's .vec. A run opens fastest.",
 )
 @click.option("--spelling", is_flag=True, help="Fit n-gram vectors first, so that unseen words get vectors.")
+@for_texts_option
 @click.option("--tokens-only", is_flag=True, help="A SavedModel with no text handling, for plain TensorFlow.")
 @click.option("--dtype", type=click.Choice(list(DTYPES)), default="float32", help="Of a model2vec folder.")
 @click.option("--skip-bad-keys", is_flag=True, help="Leave out the keys that the format cannot hold.")
@@ -35,6 +36,7 @@ def export(
     out: str,
     format: str | None,
     spelling: bool,
+    for_texts: bool,
     tokens_only: bool,
     dtype: str,
     skip_bad_keys: bool,
@@ -58,6 +60,8 @@ def export(
                 f"A held-out word's spelled vector has a mean cosine of {cosine:.2f} with its true one.",
                 err=True,
             )
+    if for_texts:
+        vectors = vectors.for_texts()
 
     if served:
         import_tensorflow()

@@ -11,6 +11,9 @@ from tfwv.word_vectors import WordVectors
 
 top_option = click.option("--top", type=click.IntRange(min=1), default=10, help="How many words to list.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+for_texts_option = click.option(
+    "--for-texts", is_flag=True, help="Weight and whiten the vectors first, so that their mean suits a text."
+)
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace OUT if it is the same kind of thing."
 )

@@ -14,7 +14,7 @@ from tfwv.word_vectors import WordVectors
 def similar(source: str, load: Callable[[], WordVectors], word: str, top: int, as_json: bool) -> None:
     """List the nearest neighbors of WORD, by cosine.
 
-    VECTORS is a run folder, or a word2vec, GloVe or fastText .vec file.
+    VECTORS is a run folder, or a word2vec, GloVe, fastText or Parquet file.
     """
     vectors = load()
     neighbors = vectors.most_similar(word, top=top)

@@ -9,7 +9,6 @@ import numpy as np
 import tensorflow as tf
 
 from tfwv.errors import InputError
-from tfwv.nn.ops.ragged_means import mean_rows
 from tfwv.nn.text.word_lookup import WordLookup, add_unseen
 from tfwv.text import RESERVED, START, UNKNOWN, Tokenizer, Vocabulary
 from tfwv.word_vectors import WordVectors
@@ -100,13 +99,9 @@ class Service(tf.Module):
         return {"vectors": self._vectors(words, ids), "known": ids != UNKNOWN}
 
     def embed_text(self, texts: tf.Tensor) -> Outputs:
-        ids = self._lookup.token_ids(self._lookup.tokens(texts))
-        rows = tf.ragged.boolean_mask(ids, ids.with_values(ids.values != UNKNOWN))
-        vectors = mean_rows(self._whole_table(), rows.with_values(rows.values - RESERVED))
-        return {
-            "vectors": tf.ensure_shape(vectors, [None, self._table.shape[1]]),
-            "known": rows.row_lengths() > 0,
-        }
+        ngrams = self._subwords and self._subword_table
+        vectors, known = self._lookup.text_means(texts, self._whole_table(), self._subwords, ngrams)
+        return {"vectors": tf.ensure_shape(vectors, [None, self._table.shape[1]]), "known": known}
 
     def similar(self, words: tf.Tensor) -> Outputs:
         outputs = self.similar_k(words, tf.constant(TOP))

@@ -148,13 +148,13 @@ def _refuse(path: StrPath, target: Path, kind: Kind, overwrite: bool, inputs: It
         raise InputError(f"'{path}' already exists. Use --overwrite (overwrite=True) to replace it.")
 
 
-def _local_paths(source: object) -> list[Path]:
+def _local_paths(source: object) -> list[str]:
     """What `source` names on this machine: itself, a pattern's matches, or the archive that it is in."""
     if not isinstance(source, str | os.PathLike):
         return []
     name = os.path.expanduser(os.fspath(source).removeprefix("file://"))  # noqa: PTH111
-    archives = filter(os.path.isfile, Path(name).parents)
-    return [Path(found) for found in filter(os.path.exists, [name, *glob(name), *archives])]  # noqa: PTH207
+    archives = [str(parent) for parent in Path(name).parents if os.path.isfile(parent)]  # noqa: PTH113
+    return [found for found in (name, *glob(name), *archives) if os.path.exists(found)]  # noqa: PTH110, PTH207
 
 
 def _is_empty_folder(path: Path) -> bool:

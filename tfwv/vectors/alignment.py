@@ -7,6 +7,7 @@ from typing import Generic
 import numpy as np
 
 from tfwv.errors import InputError
+from tfwv.vectors.deriving import derived
 from tfwv.vectors.run import Table
 from tfwv.vectors.search import unit
 from tfwv.vectors.table import Key, VectorTable
@@ -45,7 +46,7 @@ def align(table: Table, other: VectorTable, anchors: Iterable[Key] | None) -> Al
         raise InputError(f"Aligning needs at least {table.dim} {what}. Received: {len(fitted)}")
     left, _, right = np.linalg.svd(unit(table[fitted]).T @ unit(other[fitted]))
     rotation = left @ right
-    aligned = table._derived(len(table), lambda rows: rows @ rotation if rows.shape[1] == table.dim else rows)
+    aligned = derived(table, len(table), lambda rows: rows @ rotation if rows.shape[1] == table.dim else rows)
 
     distances = 1 - np.vecdot(unit(aligned[shared]), unit(other[shared]))
     sides = [(side, np.array([side.row(word) for word in shared], np.intp)) for side in (table, other)]

@@ -11,7 +11,7 @@ import numpy as np
 from tfwv.errors import InputError
 from tfwv.io.opening import File
 from tfwv.io.publish import Kind
-from tfwv.text import Tokenizer, Vocabulary
+from tfwv.text import RESERVED, Tokenizer, Vocabulary
 from tfwv.vectors.run import Table
 from tfwv.vectors.table import VectorTable, as_key, require_finite
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # opening a run does without it
 
 _VALUES_A_GROUP = 2**22
 _METADATA = b"tfwv"
+_RAGGED = "Every row needs a key, and a vector of one length."
 
 
 def write_parquet(path: Path, table: VectorTable) -> None:
@@ -62,14 +63,14 @@ def read_parquet(source: File, kind: type[Table], limit: int | None, tokenizer: 
         with parquet.ParquetFile(source.stream, pre_buffer=False, buffer_size=2**20) as file:
             schema, size = file.schema_arrow, min(file.metadata.num_rows, limit or file.metadata.num_rows)
             values = _vector_columns(schema, any_numbers=False)
-            table = _collect(kind, schema, file.iter_batches(8192), size, None, values, tokenizer)
+            words, counts, by_id = _collect(schema, file.iter_batches(8192), size, None, values)
         if tokenizer is not None or _METADATA not in (schema.metadata or {}):
-            return table
+            return kind(words, by_id[RESERVED:], counts, tokenizer=tokenizer)
         notes = json.loads(schema.metadata[_METADATA])
         old = Vocabulary.from_config(notes["vocabulary"])
-        vocabulary = Vocabulary.from_words(table.words, table.counts, old.tokenizer, old.phrases)
-        table._hold(vocabulary, table.vectors, notes["lower_case_fallback"])
-        return table
+        vocabulary = Vocabulary.from_words(words, counts, old.tokenizer, old.phrases)
+        vocabulary.index  # noqa: B018 - building it refuses a repeated key
+        return kind.from_vocabulary(vocabulary, by_id, lower_case_fallback=notes["lower_case_fallback"])
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError) as error:
@@ -93,7 +94,8 @@ def from_pandas(frame: Any, kind: type[Table], key: str | None, tokenizer: Token
     except (AttributeError, TypeError, ValueError) as error:
         raise InputError(f"Expected a DataFrame of keys and vectors: {error}") from error
     values = _vector_columns(columns.schema, any_numbers=True, key=key)
-    return _collect(kind, columns.schema, iter(columns.to_batches(8192)), len(frame), key, values, tokenizer)
+    words, counts, by_id = _collect(columns.schema, iter(columns.to_batches(8192)), len(frame), key, values)
+    return kind(words, by_id[RESERVED:], counts, tokenizer=tokenizer)
 
 
 def _index_columns(schema: "pa.Schema") -> list[str]:
@@ -157,30 +159,26 @@ def _key_column(schema: "pa.Schema", key: str | None, values: list[str]) -> str:
 
 
 def _collect(
-    kind: type[Table],
-    schema: "pa.Schema",
-    batches: Iterator["pa.RecordBatch"],
-    size: int,
-    key: str | None,
-    values: list[str],
-    tokenizer: Tokenizer | None,
-) -> Table:
+    schema: "pa.Schema", batches: Iterator["pa.RecordBatch"], size: int, key: str | None, values: list[str]
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The first `size` keys, their counts, and their vectors below the reserved rows."""
     key = _key_column(schema, key, values)
     words: list[str] = []
-    counts, vectors = np.ones(size, np.int64), np.empty((0, 1), np.float32)
+    counts, by_id = np.ones(size, np.int64), np.zeros((RESERVED, 1), np.float32)
     while len(words) < size:
-        batch = next(batches).slice(0, size - len(words))
+        if not len(batch := next(batches).slice(0, size - len(words))):
+            continue
         rows, part = _rows(batch, values), slice(len(words), len(words) + len(batch))
         if not words:
-            vectors = np.empty((size, rows.shape[1]), np.float32)
-        if batch[key].null_count or rows.shape[1] != vectors.shape[1]:
-            raise InputError("Every row needs a key, and a vector of one length.")
-        vectors[part] = rows
+            by_id = np.zeros((RESERVED + size, rows.shape[1]), np.float32)
+        if batch[key].null_count or rows.shape[1] != by_id.shape[1]:
+            raise InputError(_RAGGED)
+        by_id[RESERVED:][part] = rows
         if "count" in schema.names:
             counts[part] = batch["count"].fill_null(1).to_numpy()
         words += map(as_key, batch[key].to_pylist())
-    require_finite(words, vectors)
-    return kind(words, vectors, counts, tokenizer=tokenizer)
+    require_finite(words, by_id[RESERVED:])
+    return words, counts, by_id
 
 
 def _rows(batch: "pa.RecordBatch", values: list[str]) -> np.ndarray:
@@ -188,5 +186,5 @@ def _rows(batch: "pa.RecordBatch", values: list[str]) -> np.ndarray:
     if not first.type.num_fields:
         return np.column_stack([batch[name].to_numpy(zero_copy_only=False) for name in values])
     if first.null_count or len(first.value_lengths().unique()) != 1:
-        raise InputError("Every row needs a key, and a vector of one length.")
+        raise InputError(_RAGGED)
     return first.flatten().to_numpy(zero_copy_only=False).reshape(len(batch), -1)

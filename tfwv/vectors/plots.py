@@ -110,7 +110,8 @@ def loss_curve(record: dict[str, Any]) -> Figure:
 def save_figure(figure: Figure, path: StrPath, *, overwrite: bool = False) -> None:
     """Publish `figure` in the format that the suffix of `path` names."""
     format = picture_format(path)
-    label = {"pil_kwargs": {"comment": "Matplotlib"}} if format in ("jpg", "jpeg") else {}  # others have it
+    # `PICTURE` goes by this name, which Matplotlib puts in the other formats itself.
+    label: dict[str, Any] = {"pil_kwargs": {"comment": "Matplotlib"}} if format in ("jpg", "jpeg") else {}
     with publish(path, PICTURE, overwrite=overwrite) as draft, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # said once already
         figure.savefig(draft, format=format, **label)

@@ -28,7 +28,7 @@ Table = TypeVar("Table", bound=VectorTable)
 
 def write_run(folder: StrPath, vectors: VectorTable, record: dict[str, Any]) -> None:
     """Write `vectors` and the JSON `record` of their training into `folder`, which the caller publishes."""
-    arrays = {name: array for name in _ARRAYS if (array := getattr(vectors, name, None)) is not None}
+    arrays = {name: array for name in _ARRAYS if (array := getattr(vectors, name)) is not None}
     vectors.vocabulary.save(folder)
     for name, array in arrays.items():
         if name == "neighbors":
