@@ -12,7 +12,7 @@ from tfwv.corpus.tiled_matrix import Floats, Margins, TiledMatrix
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
 from tfwv.vectors.table import MAX_DIM
-from tfwv.vectors.tall import inner, principal_axes, serial_blas, turned
+from tfwv.vectors.tall import inner, principal_axes, serial_blas, turned, upright
 
 #: The first products may use only this share of the bands. The frequent words there settle the directions,
 #: at a small part of the cost.
@@ -110,7 +110,7 @@ def factorize(
         padding = ((0, 0), (0, dim - left.shape[1]))
         vectors = turned(image, np.pad(left, padding))
         del image
-        signs = np.where(vectors.max(0) >= -vectors.min(0), 1, -1).astype(np.float32)
+        signs = upright(vectors)
         vectors *= signs
         outputs = turned(basis, np.pad(right, padding) * signs)
     report(1.0)

@@ -38,7 +38,7 @@ class Ridge:
         rows = scipy.sparse.csr_array((values, features, offsets.astype(np.int32)), (len(lengths), size))
         self._by_feature: Any = rows.T.tocsr()
         self._noise = noise.astype(np.float32)[:, None]
-        squares = rows.power(2)
+        squares = scipy.sparse.csr_array((values**2, rows.indices, rows.indptr), rows.shape)
         self._scale = 1 / (self._noise + squares.sum(1)[:, None])
         # Most features are in a single row. They only add to the diagonal, which spares most of the work.
         self._diagonal = self._noise + (squares @ (uses == 1).astype(np.float32))[:, None]

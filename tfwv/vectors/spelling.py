@@ -16,7 +16,7 @@ Table = TypeVar("Table", bound=VectorTable)
 
 WORD_SHARE = 0.15
 _BUCKETS_A_WORD = 3
-_NOISE, _RARE = 0.2, 20  # a word's noise is _NOISE + _RARE / count: a rare one trusts its own vector less
+_NOISE, _RARE = 0.4, 10  # a word's noise is _NOISE + _RARE / count: a rare one trusts its own vector less
 _COMMON = 15
 _TOLERANCE = 0.1
 

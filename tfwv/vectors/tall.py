@@ -42,8 +42,13 @@ def turned(tall: np.ndarray, small: np.ndarray, out: np.ndarray | None = None) -
 def principal_axes(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The singular values, largest first, and right singular vectors, less those lost in rounding."""
     squares, axes = np.linalg.eigh(inner(tall, tall))
-    kept = np.flatnonzero(squares > 1e-6 * squares[-1])[::-1]
+    kept = np.flatnonzero(squares > 1e-6 * squares.max(initial=0))[::-1]
     return np.sqrt(squares[kept]), axes[:, kept]
+
+
+def upright(tall: np.ndarray) -> np.ndarray:
+    """The sign that makes each column's largest cell positive. An eigensolver's signs are arbitrary."""
+    return np.where(tall.max(0) >= -tall.min(0), 1, -1).astype(np.float32)
 
 
 class RowBlocks:
