@@ -58,6 +58,25 @@ def test_neighbors_match_a_plain_count(monkeypatch):
         assert own == pytest.approx(dict(similar.most_common(4)), rel=1e-5)
 
 
+def test_merged_neighbors_are_those_of_both_logs():
+    def counted(sessions, **options):
+        corpus = Corpus.from_tokens(sessions, min_count=1, markers=False, **options)
+        table = np.ones((len(corpus.vocabulary), 1))
+        return corpus, WordVectors.from_vocabulary(
+            corpus.vocabulary, table, neighbors=knn.count_neighbors(corpus)
+        )
+
+    def named(vectors, neighbors):
+        return {(vectors.words[a], vectors.words[b]): similarity for a, b, similarity in neighbors.tolist()}
+
+    first, second = [["a", "b"], ["a", "c"], ["a", "b"]], [["c", "d"], ["c", "a"]]
+    old, both = counted(first)[1], counted(first + second)[1]
+    corpus, new = counted(second, extend=old.vocabulary)
+    assert named(new, knn.merge_neighbors(old, new, corpus.counts)) == pytest.approx(
+        named(both, both.neighbors)
+    )
+
+
 def test_a_run_keeps_its_neighbors_and_the_command_uses_them(ring, tmp_path):
     ring.neighbors = knn.count_neighbors(Corpus.from_tokens([[8, 9]], vocabulary=ring.vocabulary))
     ring.save(tmp_path / "run")

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
 from tfwv.corpus.corpus import Corpus
@@ -11,6 +13,7 @@ from tfwv.io.paths import StrPath
 from tfwv.items.recommending import recency_weights
 from tfwv.text import RESERVED
 from tfwv.vectors.search import Ranking, best, without
+from tfwv.vectors.table import VectorTable
 
 #: An item and a neighbor, as rows of the vectors, and their count over the root of their two totals.
 NEIGHBOR = np.dtype([("item", "<i4"), ("neighbor", "<i4"), ("similarity", "<f4")])
@@ -28,7 +31,7 @@ def count_neighbors(corpus: Corpus, work_dir: StrPath | None = None) -> np.ndarr
 def find_neighbors(matrix: CooccurrenceMatrix) -> np.ndarray:
     """Each item's 200 most similar items, or as few as 20 in a large catalog, as `NEIGHBOR` records."""
     size = len(matrix.vocabulary) - RESERVED
-    most = min(max(_IN_ALL // size, _FEWEST), _MOST)
+    most = _kept(size)
     totals = np.zeros(size)
     for items, _, counts in _pairs(matrix):
         totals += np.bincount(items, counts, size)
@@ -43,6 +46,39 @@ def find_neighbors(matrix: CooccurrenceMatrix) -> np.ndarray:
         if (pending := pending + len(high)) > _IN_ALL // 2:
             kept, pending = _pruned(kept, floors, most), 0
     return np.concatenate(_pruned(kept, floors, most)).view(NEIGHBOR, np.ndarray)
+
+
+def merge_neighbors(old: VectorTable, new: VectorTable, counts: np.ndarray) -> np.ndarray | None:
+    """The neighbors of a run that continues `old`, as if the two logs had been counted together.
+
+    Args:
+        new: Its vectors, with the neighbors of the new log alone.
+        counts: How often each id is in the new log. Counts of events stand in for the totals of pairs.
+    """
+    if old.neighbors is None or new.neighbors is None:
+        return new.neighbors
+    rows = np.array([new.vocabulary.index.get(word, 0) for word in old.words]) - RESERVED
+    kept, shape = np.flatnonzero(rows >= 0), (len(new), len(old))
+    moved = scipy.sparse.csr_array((np.sqrt(old.counts[kept], dtype=np.float32), (rows[kept], kept)), shape)
+    fresh = scipy.sparse.diags_array(np.sqrt(counts[RESERVED:], dtype=np.float32))
+    cells = (
+        moved @ _matrix(old.neighbors, len(old)) @ moved.T + fresh @ _matrix(new.neighbors, len(new)) @ fresh
+    ).tocoo()
+    scale = np.maximum(new.counts, 1) ** -0.5
+    merged = np.rec.fromarrays(
+        [cells.row, cells.col, cells.data * scale[cells.row] * scale[cells.col]], NEIGHBOR
+    )
+    return _pruned([merged], np.zeros(len(new), np.float32), _kept(len(new)))[0].view(NEIGHBOR, np.ndarray)
+
+
+def _kept(size: int) -> int:
+    return min(max(_IN_ALL // size, _FEWEST), _MOST)
+
+
+def _matrix(neighbors: np.ndarray, size: int) -> Any:
+    """The similarities among the first `size` rows."""
+    cells = neighbors[np.maximum(neighbors["item"], neighbors["neighbor"]) < size]
+    return scipy.sparse.csr_array((cells["similarity"], (cells["item"], cells["neighbor"])), (size, size))
 
 
 def _pairs(matrix: CooccurrenceMatrix) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -72,10 +108,7 @@ def rank_by_neighbors(
     neighbors: np.ndarray, size: int, histories: Sequence[list[int]], top: int, banned: Sequence[set[int]]
 ) -> Iterator[Ranking]:
     """For each history, the `top` rows below `size` by their similarities to it, weighted by recency."""
-    import scipy.sparse
-
-    cells = neighbors[np.maximum(neighbors["item"], neighbors["neighbor"]) < size]
-    similar = scipy.sparse.csr_array((cells["similarity"], (cells["item"], cells["neighbor"])), (size, size))
+    similar = _matrix(neighbors, size)
     for start in range(0, len(histories), _QUERIES):
         part = histories[start : start + _QUERIES]
         ends = np.cumsum([0, *map(len, part)])

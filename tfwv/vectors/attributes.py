@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from itertools import chain
+from itertools import chain, combinations
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ Table = TypeVar("Table", bound=VectorTable)
 
 _NOISE, _RARE = 0.3, 5  # an item's noise is _NOISE + _RARE / count
 _COMMON = 50
+_PAIRED = 8  # an item with more attributes has too many pairs, and gains little from them
 _TOLERANCE = 0.02
 
 
@@ -55,10 +56,10 @@ def with_attributes(table: Table, attributes: Mapping[Key, Iterable[Key] | Key])
     vectors = np.pad(table.by_id(table.vectors), grown)
     counts = np.pad(table.by_id(estimated_counts(table.counts)[:, None]), grown)[:, 0]
     rows = [vocabulary.index[item] for item in known + placed]
-    features = [[ids[name] for name in described[item] if name in ids] for item in known + placed]
-    offsets = np.cumsum([0, *map(len, features)])
-    noise = _NOISE + _RARE / np.maximum(counts[rows], 1)
-    ridge = Ridge(np.fromiter(chain(*features), np.int32), offsets, len(ids), noise, _COMMON)
+    features, offsets, size = _with_pairs(
+        [sorted(ids[name] for name in described[item] if name in ids) for item in known + placed], len(ids)
+    )
+    ridge = Ridge(features, offsets, size, _NOISE + _RARE / np.maximum(counts[rows], 1), _COMMON)
     fit = FeatureFit(ridge, vectors[rows], _TOLERANCE)
     vectors[rows] = fit.vectors(own_share=1)
     result = table.from_vocabulary(
@@ -68,9 +69,25 @@ def with_attributes(table: Table, attributes: Mapping[Key, Iterable[Key] | Key])
         table.subwords,
         table.subword_vectors,
         lower_case_fallback=table.lower_case_fallback,
+        neighbors=table.neighbors,
     )
     result.held_out_cosine = fit.held_out_cosine
     return result
+
+
+def _with_pairs(attributes: list[list[int]], size: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each item's features, their offsets and their number.
+
+    A pair of attributes is a feature too: red mugs are more alike than "red" and "mug" can each explain.
+    """
+    each = (
+        [*own, *((1 + a) * size + b for a, b in combinations(own if len(own) <= _PAIRED else (), 2))]
+        for own in attributes
+    )
+    lengths = np.array(list(map(len, attributes)))
+    lengths += (lengths <= _PAIRED) * lengths * (lengths - 1) // 2
+    distinct, features = np.unique(np.fromiter(chain.from_iterable(each), np.int64), return_inverse=True)
+    return features.astype(np.int32), np.r_[0, lengths.cumsum()], len(distinct)
 
 
 def _names(values: object) -> dict[str, None]:
