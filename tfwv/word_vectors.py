@@ -180,7 +180,7 @@ class WordVectors(VectorQueries):
                 By default 0.15. At 1, known words stay exactly as they are.
 
         >>> vectors = WordVectors(["walk", "walked", "song"], [[1, 0], [1, 0.2], [0, 1]]).with_subwords()
-        >>> vectors.most_similar("songs", top=1)[0][0]
+        >>> vectors.odd_one_out(["walks", "walking", "song"])
         'song'
         """
         from tfwv.vectors.spelling import with_subwords  # it loads SciPy

@@ -7,6 +7,7 @@ from typing import Generic
 import numpy as np
 
 from tfwv.errors import InputError
+from tfwv.text import PADDING, RESERVED
 from tfwv.vectors.deriving import derived
 from tfwv.vectors.run import Table
 from tfwv.vectors.search import unit
@@ -39,22 +40,27 @@ def align(table: Table, other: VectorTable, anchors: Iterable[Key] | None) -> Al
     """Orthogonal Procrustes (Schönemann 1966) on unit vectors."""
     if other.dim != table.dim:
         raise InputError(f"Aligned vectors need one dimension. Received: {table.dim} and {other.dim}")
-    shared = [word for word in table.words if word in other.vocabulary]
-    fitted = shared if anchors is None else [w for w in dict.fromkeys(anchors) if w in table and w in other]
-    if len(fitted) < table.dim:
+    ids = np.array([other.vocabulary.index.get(word, PADDING) for word in table.words])
+    ours = np.flatnonzero(ids)
+    theirs, shared = ids[ours] - RESERVED, [table.words[row] for row in ours]
+    new, old = fitted = unit(table.at(ours)), unit(other.at(theirs))
+    if anchors is not None:
+        found = [word for word in dict.fromkeys(anchors) if word in table and word in other]
+        fitted = unit(table[found]), unit(other[found])
+    if len(fitted[0]) < table.dim:
         what = "shared words" if anchors is None else "anchors that both sides have"
-        raise InputError(f"Aligning needs at least {table.dim} {what}. Received: {len(fitted)}")
-    left, _, right = np.linalg.svd(unit(table[fitted]).T @ unit(other[fitted]))
+        raise InputError(f"Aligning needs at least {table.dim} {what}. Received: {len(fitted[0])}")
+    left, _, right = np.linalg.svd(fitted[0].T @ fitted[1])
     rotation = left @ right
     aligned = derived(table, len(table), lambda rows: rows @ rotation if rows.shape[1] == table.dim else rows)
 
-    distances = 1 - np.vecdot(unit(aligned[shared]), unit(other[shared]))
-    sides = [(side, np.array([side.row(word) for word in shared], np.intp)) for side in (table, other)]
-    if counted := [1 / np.maximum(side.counts[rows], 1) for side, rows in sides if np.ptp(side.counts)]:
+    distances = 1 - np.vecdot(new @ rotation, old)
+    sides = (table.counts, ours), (other.counts, theirs)
+    if counted := [1 / np.maximum(counts[rows], 1) for counts, rows in sides if np.ptp(counts)]:
         rarity = np.sum(counted, axis=0)
         change = _beyond_noise(distances, rarity) / (1 + _HALF_TRUSTED * rarity)
     else:  # a file has no counts, but lists the commonest words first
-        change = _beyond_noise(distances, np.sum([rows + 1 for _, rows in sides], axis=0))
+        change = _beyond_noise(distances, ours + theirs + 2)
     moved = [(shared[i], float(change[i])) for i in np.argsort(-change, kind="stable")]
     return Alignment(aligned, rotation, moved, dict(zip(shared, distances.tolist(), strict=True)))
 

@@ -36,7 +36,9 @@ def write_parquet(path: Path, table: VectorTable) -> None:
         {_METADATA: json.dumps(notes)},
     )
     step = _VALUES_A_GROUP // table.dim
-    with parquet.ParquetWriter(path, schema, use_dictionary=False, write_statistics=["key"]) as writer:
+    with parquet.ParquetWriter(
+        path, schema, use_dictionary=False, write_statistics=["key"], write_page_checksum=True
+    ) as writer:
         for start in range(0, len(table), step):
             part = slice(start, start + step)
             rows = pa.FixedSizeListArray.from_arrays(table.vectors[part].ravel(), table.dim)
@@ -60,7 +62,9 @@ def read_parquet(source: File, kind: type[Table], limit: int | None, tokenizer: 
     from pyarrow import parquet
 
     try:
-        with parquet.ParquetFile(source.stream, pre_buffer=False, buffer_size=2**20) as file:
+        with parquet.ParquetFile(
+            source.stream, pre_buffer=False, buffer_size=2**20, page_checksum_verification=True
+        ) as file:
             schema, size = file.schema_arrow, min(file.metadata.num_rows, limit or file.metadata.num_rows)
             values = _vector_columns(schema, any_numbers=False)
             words, counts, by_id = _collect(schema, file.iter_batches(8192), size, None, values)
@@ -73,7 +77,7 @@ def read_parquet(source: File, kind: type[Table], limit: int | None, tokenizer: 
         return kind.from_vocabulary(vocabulary, by_id, lower_case_fallback=notes["lower_case_fallback"])
     except InputError:
         raise
-    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, StopIteration) as error:
         raise InputError(f"the Parquet file is truncated or damaged ({error}).") from error
 
 
