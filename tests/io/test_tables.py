@@ -169,6 +169,8 @@ def test_what_the_csv_module_writes_is_read_exactly(tmp_path, monkeypatch, delim
         '1  007 4.5\n2 "A b" 3\n',
         "user;item;stars\n1;007;4,5\n2;A b;3\n",
         "user, item, stars\n1, 007, 4.5\n2, A b, 3\n",
+        "1.0,007,4.5\n,,\n2.0,A b,3\n",
+        "1,007,4.5\n  \n\ufeff2,A b,3\n",
         "Ratings\n\n1\t007\t4.5\n2\tA b\t3\n",
         '{"user": 1, "item": "007"}\n{"item": "A b", "user": 2.0}\n',
     ],
@@ -178,6 +180,11 @@ def test_columns_by_number(tmp_path, content):
     assert read_columns(tmp_path / "ratings.dat", ["2", 1]) == [["007", "A b"], ["1", "2"]]
     with pytest.raises(InputError, match="numbered from 1"):
         read_columns(tmp_path / "ratings.dat", [0])
+
+
+def test_na_is_missing_only_among_numbers(tmp_path):
+    (tmp_path / "a.csv").write_text("Report,,\nuser,country,version\nNA,NA,1\n7,DE,1.0\n")
+    assert read_columns(tmp_path / "a.csv", None) == [[None, "7"], ["NA", "DE"], ["1", "1.0"]]
 
 
 def test_frames():

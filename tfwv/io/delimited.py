@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from tfwv.errors import InputError
@@ -13,6 +14,8 @@ from tfwv.io.headers import ONE_COLUMN, Layout
 
 MAX_LINE_LENGTH = 100_000_000
 MAX_QUOTED_LINES, MAX_QUOTED_LENGTH = 1_000_000, 30_000_000
+
+_NO_NUMBER = ("", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "\\N")
 
 
 class Rows:
@@ -104,6 +107,25 @@ def delimited_columns(
     blocks: Iterable[str], name: str, layout: Layout, places: list[int]
 ) -> Iterator[list[pa.Array]]:
     """Yields the cells of the columns at `places`, from blocks that begin with the first row."""
+    seen = [
+        [row[place] for row in layout.sample if len(row) > place and row[place] not in _NO_NUMBER]
+        for place in places
+    ]
+    for columns in _columns(blocks, name, layout, places):
+        yield list(map(_as_meant, columns, seen))
+
+
+def _as_meant(cells: pa.Array, sample: list[str]) -> pa.Array:
+    """Among whole numbers `NA` is no value, and pandas writes them all as `17.0` if one is missing."""
+    if not sample or not all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in sample):
+        return cells
+    if all(cell.endswith(".0") for cell in sample):
+        cells = pc.if_else(pc.ends_with(cells, ".0"), pc.utf8_slice_codeunits(cells, 0, -2), cells)
+    missing = pc.is_in(cells, pa.array(_NO_NUMBER, cells.type))
+    return pc.if_else(missing, None, cells) if missing.true_count else cells
+
+
+def _columns(blocks: Iterable[str], name: str, layout: Layout, places: list[int]) -> Iterator[list[pa.Array]]:
     rows = Rows(blocks, name, layout.delimiter, layout.width, layout.padded)
     rows.line, width = layout.start, layout.width
     for block in rows.blocks:
@@ -120,7 +142,7 @@ def delimited_columns(
                         f"Put quotes around text that holds {layout.delimiter!r}."
                     )
                 row = (row + [""] * width)[:width]
-            if any(row) and not _repeats_header(row, layout):
+            if "".join(row).strip() and not _repeats_header(row, layout):
                 kept.append(row)
         yield [pa.array([row[place] for row in kept], pa.large_string()) for place in places]
 
@@ -136,6 +158,8 @@ def _parse_plain(block: str, delimiter: str, layout: Layout, places: list[int]) 
     if delimiter == ONE_COLUMN or (layout.padded and (delimiter != " " or "  " in block or "\t" in block)):
         return None
     if layout.header and re.search(re.escape(layout.header[-1]) + f'"? *[{delimiter}]*\n', block):
+        return None
+    if f"\n{delimiter * (layout.width - 1)}\n" in f"\n{block}":  # a spreadsheet's empty row
         return None
     # Each quote opens a cell that closes on its line, or is inside a cell.
     quotes = rf'(?:[^"]++|(?<![^{delimiter}\n])"(?:[^"\n]++|"")*+"[{delimiter}\n]|(?<=[^{delimiter}\n])")*+'

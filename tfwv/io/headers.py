@@ -90,7 +90,10 @@ def find_layout(lines: list[str], columns: Sequence[Column] | None, spaces: bool
             rows[i][1], rows[i + 1 :], likely=bool(names) or not columns
         ):
             return _layout(lines, delimiter, width, rows[i:], headed=True)
-    first = next((i for i, (_, row) in enumerate(rows) if len(row) == width or not _is_title(row, width)), 0)
+    # A row with few cells filled may be data, unless it has words where the last row has only numbers.
+    numbers = bool(rows) and all(map(is_numeric, rows[-1][1]))
+    titles = (_is_title(row, width) and (numbers or len(row) != width) for _, row in rows)
+    first = next((i for i, is_title in enumerate(titles) if not is_title), 0)
     return _layout(lines, delimiter, width, rows[first:], headed=False)
 
 
