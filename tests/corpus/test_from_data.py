@@ -69,7 +69,17 @@ def test_prose_needs_neither_tensorflow_nor_pandas(tmp_path):
 def test_a_corpus_has_the_tokenizers_tokens_on_any_number_of_threads(monkeypatch, tokenizer):
     monkeypatch.setattr(pieces, "BATCH_BYTES", 400)
     rng = random.Random(0)
-    parts = [*"   abD8É.,'#@:)\t\xa0\u0301\u200d\xadΣİ日本_-", "l'", "http://", "www.", "Жук", "x"]
+    parts = [
+        *"   abD8É.,'#@:)\t\xa0\u0301\u200d\xadΣİ日本_-",
+        "l'",
+        "http://",
+        "www.",
+        "Жук",
+        "x",
+        "1.5",
+        "Ÿßĸŉſ",
+        "ς",
+    ]
     lines = ["".join(rng.choices(parts, k=rng.randint(0, 30))) for _ in range(400)]
     tokens = filter(None, map(tokenizer.tokenize, lines))
     expected = " ".join(word for line in tokens for word in ("<start>", *line, "<end>"))
@@ -80,6 +90,14 @@ def test_a_corpus_has_the_tokenizers_tokens_on_any_number_of_threads(monkeypatch
         assert text(corpus) == expected
         fingerprints.add(corpus.fingerprint)
     assert len(fingerprints) == 1
+
+
+@pytest.mark.parametrize("tokenizer", [Tokenizer(), Tokenizer(version=1), Tokenizer("whitespace")])
+def test_the_shortcut_for_simple_strings_agrees_on_each_character(tokenizer):
+    codes = [*range(33, 0x700), *range(0x4E00, 0xD7B0, 97)]
+    line = " ".join(f"{c} a{c}Z 1{c}2 {c}{c}. ,{c}" for c in map(chr, codes))
+    corpus = Corpus.from_texts(line, tokenizer=tokenizer, min_count=1)
+    assert text(corpus).split(" ")[1:-1] == tokenizer.tokenize(line)
 
 
 @pytest.mark.parametrize("how", ["vocabulary", "extend"])

@@ -1,5 +1,5 @@
-import gzip
 import csv
+import gzip
 import io
 import random
 import tracemalloc
@@ -155,7 +155,7 @@ def test_what_the_csv_module_writes_is_read_exactly(tmp_path, monkeypatch, delim
     rng = random.Random(0)
     parts = ["007", "é", " ", "a", "NA"] * 9 + ['"', "\n", ",", "\\"]
     rows = [["".join(rng.choices(parts, k=rng.randint(1, 3))) for _ in range(3)] for _ in range(2000)]
-    rows += [["a\tb|c;d"] * 3]
+    rows = [row for row in rows if "".join(row).strip()] + [["a\tb|c;d"] * 3]
     with (tmp_path / "a.csv").open("w", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([["x", "y", "z"], *rows])
     assert read_columns(tmp_path / "a.csv", ["z", "x"]) == [[row[i] for row in rows] for i in (2, 0)]

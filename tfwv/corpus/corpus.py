@@ -92,7 +92,7 @@ class Corpus:
             return cls._again(data, options)
         if hasattr(data, "element_spec") and not reading.log:
             return cls._build(builder, dataset_pieces(data, reading.column, False), "the dataset")
-        first = [data] if isinstance(data, str | os.PathLike) else []
+        first: list[Any] = [data] if isinstance(data, str | os.PathLike) else []
         if isinstance(data, list | tuple | Iterator):
             first = list(islice(rest := iter(data), 20))
             data = chain(first, rest)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from tfwv.errors import InputError
 from tfwv.io.decoding import cut_at_lines
-from tfwv.io.delimited import MAX_LINE_LENGTH
+from tfwv.io.rows import MAX_LINE_LENGTH
 
 _WIKIEXTRACTOR = re.compile(r'\s*<doc [^<>]*\bid="')
 _DOC_TAG = re.compile(r"^[ \t]*(?:<doc [^\n]*>|</doc>)[ \t]*$", re.MULTILINE)

@@ -24,7 +24,7 @@ BATCH_TOKENS = 1 << 20
 
 def python_pieces(data: Any, name: str, expected: type | None = None) -> Iterator[Piece]:
     """Reads texts or token lists; `expected` is `str` or `list` if the caller has said which."""
-    rows = filter(None, checked_rows(data, name))
+    rows: Iterator[Any] = filter(None, checked_rows(data, name))
     head = list(islice(rows, 100))
     kind, rows = type(head[0]) if head else expected, chain(head, rows)
     if expected not in (None, kind):

@@ -16,7 +16,6 @@ from tfwv.io.headers import USUAL_TITLE, find_layout, head_of, is_numeric
 from tfwv.io.table import Table
 
 _TITLE = re.compile(USUAL_TITLE, re.IGNORECASE)
-_TITLE_CELL = re.compile(rf'(?:^|[\t,;|: ]) *"?{USUAL_TITLE}"? *(?:$|[\t,;|:])', re.IGNORECASE | re.MULTILINE)
 _TIME = re.compile(
     r"(?:[6-9]|1\d)\d{8}(?:\d{3})*(?:\.\d+)?"  # Unix time, or a date
     r"|\d{4}-\d\d-\d\d(?:[ T][\d:.+Z-]+)?|\d\d?[/.]\d\d?[/.]\d{4}[\d: ]*"
@@ -44,7 +43,8 @@ def refuse_table(start: str, name: str) -> None:
         with suppress(json.JSONDecodeError):
             raise no_column(name, list(json.JSONDecoder(strict=False).raw_decode(start, record.end())[0]))
     opening = "\n".join(line for line in start[:2000].split("\n") if len(line) < 500)
-    if not _TITLE_CELL.search(opening) and 10 * sum(map(opening.count, "0123456789")) <= len(opening):
+    short = (cell.strip(' "') for cell in re.split("[\n\t,;|:]", opening[:500]) if len(cell) < 30)
+    if not any(map(_TITLE.fullmatch, short)) and 10 * sum(map(opening.count, "0123456789")) <= len(opening):
         return  # most prose, at little cost
     layout = find_layout(head_of(start[:50_000] + "\n" * (len(start) < 50_000)), [1])
     rows = layout.sample[:-1] or layout.sample  # the last may be cut short

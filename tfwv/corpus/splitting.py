@@ -15,16 +15,24 @@ from tfwv.io.arrays import slices, string_array, to_arrow, to_numpy
 from tfwv.text import Tokenizer
 from tfwv.text.tokenizer import OTHER_SPACES
 
-# With these, no token spans a space, and a string of ASCII letters and digits is one token.
-_SPLIT_AT_SPACES = ("unicode", "whitespace", "given")
+# Most strings between spaces are so simple that they need no Python, which would hold its lock. For "unicode"
+# they are ASCII but for the apostrophe, and the letters that no context or normalizing changes.
+_STABLE_LETTERS = "À-ÖØ-öø-įĲ-žά-ώЀ-џא-תء-غف-ي一-龥가-힣"
+_SIMPLE = {
+    "unicode": f"^[!-&(-~{_STABLE_LETTERS}]*$",
+    **dict.fromkeys(("social", "cjk"), "^[A-Za-z0-9]*$"),
+    **dict.fromkeys(("whitespace", "given"), f"^[^{OTHER_SPACES[1:]}+$"),
+}
+_IS_DIGIT = np.isin(np.arange(256), list(b"0123456789"))
+_IS_LETTER = np.array([byte >= 128 or chr(byte).isalnum() or chr(byte) == "_" for byte in range(256)])
 
 
 def split_text(text: bytes, tokenizer: Tokenizer) -> TokenBatch:
     """Tokenizes `text`, which ends in a space or a newline.
 
-    Only the distinct strings between spaces go through the tokenizer: in English, a twentieth of them.
+    Only the distinct strings between spaces are tokenized: in English, a twentieth of them.
     """
-    if tokenizer.kind not in _SPLIT_AT_SPACES:
+    if tokenizer.spans_spaces:
         tokens, lengths = _tokenize(text.decode().split("\n"), tokenizer)
         return TokenBatch.from_sentences(tokens, lengths.cumsum()[:-1])  # the last line may go on
     characters = np.frombuffer(text, np.uint8)
@@ -53,12 +61,32 @@ def _expand(values: NDArray[Any], lengths: NDArray[Any], rows: NDArray[Any]) -> 
 
 def _tokenize_words(strings: pa.LargeStringArray, tokenizer: Tokenizer) -> tuple[pa.Array, NDArray[Any]]:
     """The tokens of `strings`, and which string each came from; those of one string are in order."""
-    is_plain = pc.ascii_is_alnum(strings)  # most of most corpora
-    plain = strings.filter(is_plain) if tokenizer.keep_case else pc.ascii_lower(strings.filter(is_plain))
-    others = np.flatnonzero(~to_numpy(is_plain))
+    is_simple = pc.match_substring_regex(strings, _SIMPLE.get(tokenizer.kind, "^$"))
+    simple, owners = strings.filter(is_simple), np.flatnonzero(to_numpy(is_simple))
+    if not tokenizer.keep_case:
+        simple = pc.utf8_lower(simple)
+    if tokenizer.normalizes:
+        simple, places = _split_off_punctuation(simple)
+        owners = owners[places]
+    others = np.flatnonzero(~to_numpy(is_simple))
     rest, lengths = _tokenize(strings.take(to_arrow(others)).to_pylist(), tokenizer)
-    owners = np.concatenate([np.flatnonzero(to_numpy(is_plain)), np.repeat(others, lengths)])
-    return pa.concat_arrays([plain, rest]), owners
+    return pa.concat_arrays([simple, rest]), np.concatenate([owners, np.repeat(others, lengths)])
+
+
+def _split_off_punctuation(strings: pa.LargeStringArray) -> tuple[pa.Array, NDArray[Any]]:
+    """The tokens of simple `strings`, and which string each came from."""
+    _, offsets, data = strings.buffers()
+    offsets = np.frombuffer(offsets, np.int64, len(strings) + 1)
+    text = np.frombuffer(data, np.uint8, offsets[-1])
+    ends_string = np.zeros(len(text) + 1, bool)
+    ends_string[offsets] = True
+    in_word, digit = _IS_LETTER.take(text), _IS_DIGIT.take(text)
+    point = (text == ord(".")) | (text == ord(","))
+    in_word[1:-1] |= point[1:-1] & digit[:-2] & digit[2:] & ~ends_string[1:-2] & ~ends_string[2:-1]  # 3.14
+    ends_token = ends_string[1:].copy()
+    ends_token[:-1] |= ~(in_word[:-1] & in_word[1:])
+    ends = np.flatnonzero(ends_token) + 1
+    return slices(data, ends), np.searchsorted(offsets[1:], ends)
 
 
 def _tokenize(strings: Iterable[str], tokenizer: Tokenizer) -> tuple[pa.Array, NDArray[np.int64]]:

@@ -1,6 +1,5 @@
 """An HTTP response as a file. `urllib` is the one client that sends a signed query exactly as it is given."""
 
-import io
 import string
 import urllib.request
 from contextlib import suppress
@@ -10,7 +9,7 @@ from urllib.parse import quote, unquote, urlsplit
 STALL_SECONDS = 30
 
 
-class Download(io.IOBase):
+class Download:
     """The body of a response as it was sent: gzip is left to `unpacking`, which checks that it is whole.
 
     Attributes:
@@ -40,6 +39,8 @@ class Download(io.IOBase):
                 return data
         raise EOFError("the connection closed early")
 
+    def seekable(self) -> bool:
+        return False
+
     def close(self) -> None:
-        if hasattr(self, "_response"):
-            self._response.close()
+        self._response.close()

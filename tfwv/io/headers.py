@@ -92,8 +92,8 @@ def find_layout(lines: list[str], columns: Sequence[Column] | None, spaces: bool
             return _layout(lines, delimiter, width, rows[i:], headed=True)
     # A row with few cells filled may be data, unless it has words where the last row has only numbers.
     numbers = bool(rows) and all(map(is_numeric, rows[-1][1]))
-    titles = (_is_title(row, width) and (numbers or len(row) != width) for _, row in rows)
-    first = next((i for i, is_title in enumerate(titles) if not is_title), 0)
+    above = (_is_title(row, width) and (numbers or len(row) != width) for _, row in rows)
+    first = next((i for i, is_title in enumerate(above) if not is_title), 0)
     return _layout(lines, delimiter, width, rows[first:], headed=False)
 
 

@@ -6,12 +6,16 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from tfwv.errors import InputError
 
 _LIST = re.compile(r"\s*(?:(?:array|list)\()?[\[({](.*?)[])}](?:(?:,\s*dtype=[^)]*)?\))?\s*", re.DOTALL)
 _VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,'"()\[\]{}]+"""
 _ELEMENT = re.compile(rf"\s*(?:(?:np|numpy)\.\w+\(({_VALUE})\)|({_VALUE}))(?:\s*,|\s+|$)|(.)", re.DOTALL)
 _WHOLE = re.compile(r"(-?\d+)(?:\.0*)?")
+_JSON = json.JSONDecoder(parse_int=str)
 _MISSING = ("nan", "NaN", "None", "null", "NULL", "<NA>")
 
 
@@ -35,11 +39,18 @@ def holds_lists(cells: Iterable[str | None]) -> bool:
     return votes > 0
 
 
+def parse_lists(cells: pa.Array, name: str) -> pa.Array:
+    if pc.match_substring_regex(cells, r"^\[[0-9,\s]*\]$").false_count:
+        return pa.array([parse_list(cell, name) for cell in cells.to_pylist()], pa.list_(pa.large_string()))
+    numbers = pc.ascii_trim_whitespace(pc.replace_substring(pc.ascii_trim(cells, "[]"), ",", " "))
+    return pc.ascii_split_whitespace(pc.if_else(pc.equal(numbers, ""), None, numbers))
+
+
 def parse_list(cell: str | None, name: str) -> list[str]:
     if not cell:
         return []
     with suppress(ValueError, TypeError):  # many times quicker
-        if cell[0] == "[" and set(map(type, tokens := json.loads(cell, parse_int=str))) <= {str}:
+        if cell[0] == "[" and set(map(type, tokens := _JSON.decode(cell))) <= {str}:
             return list(tokens)
     elements = _elements(cell)
     if elements and "..." in elements:

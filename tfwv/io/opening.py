@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from tfwv.errors import InputError
@@ -67,13 +68,17 @@ class File:
     filename: str
     stream: io.BufferedReader
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return posixpath.splitext(self.filename)[1].lower()
 
     @property
     def is_parquet(self) -> bool:
         return self.suffix == ".parquet" or self.peek(5) == b"PAR1\x15"
+
+    @property
+    def is_json(self) -> bool:
+        return self.suffix in (".jsonl", ".ndjson", ".json")
 
     def peek(self, size: int = HEAD_BYTES) -> bytes:
         """Up to `HEAD_BYTES` of the first bytes, which stay to be read."""

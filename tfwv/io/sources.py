@@ -9,7 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -46,7 +46,7 @@ def find_sources(paths: Iterable[StrPath], exclude: Iterable[StrPath] = ()) -> l
     """Lists every file, in a fixed order, so that a wrong path is reported before any is read."""
     excluded = tuple(os.path.realpath(Path(folder).expanduser()) + os.sep for folder in exclude)
     sources = []
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(path) for path in paths):
         if not (found := _find(path, excluded)):
             raise InputError(f"'{shown(path)}' holds no files to read.")
         sources += found
@@ -60,7 +60,7 @@ def _find(path: str, excluded: tuple[str, ...]) -> list[Source]:
         from tfwv.io.download import Download  # urllib and ssl are slow to import
 
         member = path.partition("#")[2] if re.search(r"(?i)\.(zip|tgz|tar)\b.*#", path) else ""
-        return [Source(shown(path), path, partial(Download, path), member)]
+        return [Source(shown(path), path, lambda: closing(Download(path)), member)]
     inside = _MEMBER.fullmatch(path)
     if inside and (is_url(path) or os.path.isfile(Path(inside[1]).expanduser())):  # noqa: PTH113
         return [replace(archive, member=inside[2]) for archive in _find(inside[1], excluded)]

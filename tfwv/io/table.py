@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tfwv.errors import InputError
 from tfwv.io.columns import Column, find_columns
-from tfwv.io.list_cells import holds_lists, parse_list
+from tfwv.io.list_cells import holds_lists, parse_lists
 from tfwv.io.values import as_arrow, as_strings
 
 BATCH_BYTES = 1 << 22
@@ -47,6 +47,6 @@ class Table:
                     if i not in are_lists:
                         are_lists[i] = holds_lists(array.drop_null()[:200].to_pylist())
                     if are_lists[i]:
-                        batch[i] = as_strings([parse_list(cell, self.name) for cell in array.to_pylist()])
+                        batch[i] = as_strings(parse_lists(array, self.name))
             if batch and len(batch[0]):
                 yield pa.RecordBatch.from_arrays(batch, [str(self.titles[place]) for place in places])

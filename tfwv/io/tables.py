@@ -11,18 +11,18 @@ import pyarrow as pa
 
 from tfwv.errors import InputError
 from tfwv.io.decoding import cut_at_lines, decode
-from tfwv.io.delimited import MAX_LINE_LENGTH, delimited_columns
+from tfwv.io.delimited import delimited_columns
 from tfwv.io.headers import HEAD_LINES, find_layout, head_of
 from tfwv.io.opening import File, Progress, open_files
 from tfwv.io.paths import StrPath, path_list
 from tfwv.io.records import json_records, record_table
+from tfwv.io.rows import MAX_LINE_LENGTH
 from tfwv.io.sources import explained, find_sources
 from tfwv.io.table import BATCH_BYTES, Columns, Table
 from tfwv.io.values import is_frame
 
 BATCH_ROWS = 1 << 16
 
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _DELIMITED = (".csv", ".tsv")
 
 
@@ -70,7 +70,7 @@ def is_paths(data: Any) -> bool:
 
 
 def is_table_file(file: File) -> bool:
-    return file.suffix in (*_DELIMITED, *JSON_SUFFIXES) or file.is_parquet
+    return file.suffix in _DELIMITED or file.is_json or file.is_parquet
 
 
 def open_table(file: File, columns: Columns, encoding: str | None) -> Table | None:
@@ -87,9 +87,7 @@ def open_table(file: File, columns: Columns, encoding: str | None) -> Table | No
         start += block
     if not start.strip():
         return None
-    if file.suffix in JSON_SUFFIXES or (
-        file.suffix not in _DELIMITED and re.match(r'\s*(\[\s*)?\{\s*"', start)
-    ):
+    if file.is_json or (file.suffix not in _DELIMITED and re.match(r'\s*(\[\s*)?\{\s*"', start)):
         records = json_records(chain([start], blocks), start.lstrip()[0] == "[", file.name)
         return record_table(records, columns, file.name)
     layout = find_layout(head_of(start), columns, spaces=file.suffix not in _DELIMITED)

@@ -43,7 +43,7 @@ def as_key(value: Any) -> str | None:
     if is_missing(value):
         return None
     if isinstance(value, float | np.floating) and value.is_integer():
-        if abs(value) > 2.0 ** (np.finfo(type(value)).nmant + 1):
+        if abs(float(value)) > 2.0 ** (np.finfo(type(value)).nmant + 1):
             raise InputError(
                 f"The id {value} is a float, which has lost digits. Keep ids as integers or strings."
             )
@@ -69,7 +69,8 @@ def sentences(data: Any, name: str = "texts") -> Iterator[Any]:
 def checked_rows(data: Any, name: str) -> Iterator[Any]:
     """`sentences`, but for the spelling of the tokens."""
     rows = _elements(data, name)
-    head, present = [], []
+    head: list[Any] = []
+    present: list[Any] = []
     while not present and (more := list(islice(rows, _FIRST_ROWS))):
         head += more
         present = [_plain(row) for row in more if not is_missing(row)]

@@ -6,15 +6,18 @@ import warnings
 from dataclasses import dataclass
 
 from tfwv.errors import InputError
+from tfwv.io.decoding import cut_at_lines, decode
+from tfwv.io.headers import find_delimiter, head_of
 from tfwv.io.opening import File, open_file
 from tfwv.io.paths import StrPath
+from tfwv.io.rows import RowReader
 
 MAX_LINES, MAX_LENGTH = 5_000_000, 200_000_000
 
 Rows = list[tuple[int, list[str]]]  # each row's line number and cells
 
 _MAX_HEADER_LINES = 5
-_COMMENT = re.compile(r'^[ \t]*(?:#|"# |"?sep=).*', re.MULTILINE)
+_COMMENT = re.compile(r'\n[ \t]*(?:#|"# |"?sep=).*')
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _SCORE_NAME = re.compile(r"score|sim|human|mean|rating|related|gold", re.IGNORECASE)
 _WORD_NAME = re.compile(r"(word|term|item|w|sentence|sent|text)[ _]?[1-4a-d]", re.IGNORECASE)
@@ -44,7 +47,6 @@ def read_evaluation_file(path: StrPath, encoding: str = "utf-8") -> Analogies | 
     with open_file(path) as file:
         rows = []
         for number, cells in _read_rows(file, encoding):
-            cells = [cell.strip() for cell in cells]
             while cells and not cells[-1]:
                 cells.pop()
             if cells and not (len(cells) == 1 and cells[0].isdigit()):  # pandas numbers an empty row too
@@ -59,24 +61,27 @@ def read_evaluation_file(path: StrPath, encoding: str = "utf-8") -> Analogies | 
 
 def _read_rows(file: File, encoding: str) -> Rows:
     """Every row, with any title and header: which of them is a header depends on the kind of file."""
-    from tfwv.io import decoding, delimited, headers, tables  # queries do without Arrow
+    if file.is_parquet or file.is_json:
+        from tfwv.io.tables import open_table  # queries do without Arrow
 
-    if file.is_parquet or file.suffix in tables.JSON_SUFFIXES:
-        if not (table := tables.open_table(file, None, encoding)):
+        if not (table := open_table(file, None, encoding)):
             return []
         records = (row.values() for batch in table.batches(None) for row in batch.to_pylist())
-        return list(enumerate(([str(cell or "") for cell in row] for row in (table.titles, *records)), 1))
+        return list(
+            enumerate(([str(cell or "").strip() for cell in row] for row in (table.titles, *records)), 1)
+        )
     blocks, lines, length = [], 0, 0
-    for block in decoding.cut_at_lines(decoding.decode(file, encoding), file.name, 2**22):
-        blocks.append(_COMMENT.sub("", block.replace("\0", "")))
+    for block in cut_at_lines(decode(file, encoding), file.name, 2**22):
+        blocks.append(_COMMENT.sub("\n", "\n" + block.replace("\0", ""))[1:])
         lines, length = lines + block.count("\n"), length + len(block)
         if lines > MAX_LINES or length > MAX_LENGTH:
             raise InputError(
                 f"an evaluation file has at most {MAX_LINES:,} lines and {MAX_LENGTH:,} characters."
             )
-    text = re.sub(r"(?i)\b(word) (1[ \t]+word) 2", r"\1_\2_2", "".join(blocks), count=1)  # spaces may delimit
-    delimiter, width = headers.find_delimiter(headers.head_of(text.lstrip()), least=3)
-    reader = delimited.Rows([], file.name, " " if width == 1 else delimiter, width, padded=True)
+    text = "".join(blocks)
+    text = re.sub(r"(?i)\b(word) (1 +word) 2", r"\1_\2_2", text[:999]) + text[999:]  # where spaces delimit
+    delimiter, width = find_delimiter(head_of(text.lstrip()), least=3)
+    reader = RowReader([], file.name, " " if width == 1 else delimiter, width, padded=True)
     return list(reader.read(text.replace("::", "\t") if delimiter == "::" else text))
 
 
