@@ -71,6 +71,16 @@ def test_export_goes_by_the_suffix_and_can_leave_keys_out(tfwv):
     assert Path("out.vec").read_text() == "1 2\nparis 0 1\n"
 
 
+def test_export_can_fit_vectors_first(tfwv):
+    Path("things.csv").write_text("item,kind\nking,royal\nman,plain\nprince,royal\n")
+    assert tfwv("export run out --format run --attributes things.csv --spelling --for-texts")[0] == 0
+    fitted = WordVectors.load("run").with_attributes({"king": "royal", "man": "plain", "prince": "royal"})
+    words = ["prince", "kings"]
+    assert WordVectors.load("out")[words] == pytest.approx(
+        fitted.with_subwords().for_texts()[words], abs=1e-4
+    )
+
+
 def test_words_that_the_terminal_cannot_show_are_escaped(tfwv, monkeypatch):
     WordVectors(["cat", "да", "é"], [[1, 0], [2, 0], [0, 1]]).save("russian")
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown := io.BytesIO(), "cp1252"))

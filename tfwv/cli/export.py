@@ -25,6 +25,9 @@ from tfwv.word_vectors import WordVectors
     help="word2vec is also fastText's .vec. A run opens fastest.",
 )
 @click.option("--spelling", is_flag=True, help="Fit n-gram vectors first, so that unseen words get vectors.")
+@click.option("--attributes", metavar="FILE", help="A table of items' attributes. Unseen items get vectors.")
+@click.option("--column", metavar="NAME", help="The items of --attributes.", show_default="its first column")
+@click.option("--attribute-column", metavar="NAME", multiple=True, help="Use only these of its columns.")
 @for_texts_option
 @click.option("--tokens-only", is_flag=True, help="A SavedModel with no text handling, for plain TensorFlow.")
 @click.option("--dtype", type=click.Choice(list(DTYPES)), default="float32", help="Of a model2vec folder.")
@@ -36,6 +39,9 @@ def export(
     out: str,
     format: str | None,
     spelling: bool,
+    attributes: str | None,
+    column: str | None,
+    attribute_column: tuple[str, ...],
     for_texts: bool,
     tokens_only: bool,
     dtype: str,
@@ -47,12 +53,18 @@ def export(
     served = format == "saved-model"
     if tokens_only and not served:
         raise InputError("--tokens-only applies only to --format saved-model.")
+    if (column or attribute_column) and not attributes:
+        raise InputError("--column and --attribute-column apply only to --attributes.")
     kind = SAVED_MODEL if served else FORMATS[format].kind
-    check_destination(out, kind, overwrite=overwrite, inputs=[source])
+    check_destination(out, kind, overwrite=overwrite, inputs=[source, attributes])
 
     with reading(source) as run:
         vectors = load()
         language_model = _language_model(run, vectors) if served else None
+    if attributes:
+        from tfwv.items.attribute_table import read_attributes
+
+        vectors = vectors.with_attributes(read_attributes(attributes, column, attribute_column))
     if spelling:
         vectors = vectors.with_subwords()
         if (cosine := vectors.held_out_cosine) is not None:
