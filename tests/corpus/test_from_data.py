@@ -222,3 +222,11 @@ def test_walks_and_baskets_of_numbers_are_not_logs(tmp_path, separator, length):
     ]
     (tmp_path / "walks.txt").write_text("\n".join(separator.join(map(str, walk)) for walk in walks))
     assert Corpus.from_files(tmp_path / "walks.txt", min_count=1).sentences == 200
+
+
+@pytest.mark.parametrize(
+    "options", [{"column": "item"}, {"column": "item", "order_by": "time"}, {"group_by": "user"}, {}]
+)
+def test_a_frame_of_events_is_refused_with_the_call_that_works(options):
+    with pytest.raises(InputError, match="column='item', group_by='user', order_by='time', preset='items'"):
+        Corpus.from_data(LOG.replace("A b", "A"), **options)

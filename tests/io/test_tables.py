@@ -200,8 +200,8 @@ def test_frames():
 
 
 def test_several_text_columns_and_brackets_in_text(tmp_path):
-    (tmp_path / "a.csv").write_text("title,body\na b,[deleted]\n,c d\n")
-    expected = "<start> a b <end> <start> [ deleted ] <end> <start> c d <end>"
+    (tmp_path / "a.csv").write_text("title,body\n(born 1950),[deleted]\n,c d\n")
+    expected = "<start> ( born 1950 ) <end> <start> [ deleted ] <end> <start> c d <end>"
     assert read(tmp_path / "a.csv", ["title", "body"])[0] == expected
 
 

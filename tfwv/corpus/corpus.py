@@ -1,11 +1,10 @@
 """Text tokenized once into a stream of ids on disk."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -13,20 +12,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tfwv.corpus.corpus_builder import CorpusBuilder, CorpusOptions
-from tfwv.corpus.pieces import BATCH_TOKENS, Piece, dataset_pieces, python_pieces
-from tfwv.corpus.reading import Reading, ReadingOptions
+from tfwv.corpus.pieces import Piece, corpus_pieces, dataset_pieces, python_pieces
+from tfwv.corpus.reading import DataOptions, parted, paths_or_data
 from tfwv.corpus.storage import is_saved_corpus, read_corpus, write_corpus
-from tfwv.corpus.token_batch import SENTENCE_END, TokenBatch
 from tfwv.errors import InputError
-from tfwv.io.arrays import string_array
-from tfwv.io.paths import StrPath, is_url, path_list, shown
+from tfwv.io.paths import StrPath, path_list, shown
 from tfwv.io.scratch import DiskArray
 from tfwv.io.values import is_frame
 from tfwv.text import END, RESERVED, START, UNKNOWN, Vocabulary
 
-
-class DataOptions(CorpusOptions, ReadingOptions, total=False):
-    """The keywords of `Corpus.from_files` and `Corpus.from_data`."""
+_CHOOSE_WORDS = CorpusOptions.__annotations__.keys() - {"memory", "work_dir", "progress"}
 
 
 class Corpus:
@@ -87,25 +82,17 @@ class Corpus:
         >>> Corpus.from_data(log, column="item", group_by="user", min_count=1)
         <Corpus: 4 tokens, 2 sentences, 3 words>
         """
-        reading, builder = _parted(options)
+        reading, builder = parted(options)
         if isinstance(data, Corpus):
             return cls._again(data, options)
-        if hasattr(data, "element_spec") and not reading.log:
+        if hasattr(data, "element_spec"):
+            if options.get("group_by") is not None:
+                raise InputError("A log must be files or a DataFrame. Received: a tf.data.Dataset")
             return cls._build(builder, dataset_pieces(data, reading.column, False), "the dataset")
-        first: list[Any] = [data] if isinstance(data, str | os.PathLike) else []
-        if isinstance(data, list | tuple | Iterator):
-            first = list(islice(rest := iter(data), 20))
-            data = chain(first, rest)
-        if first and all(isinstance(x, str | os.PathLike) for x in first):
-            if data is first[0] or reading.columns or not all(isinstance(x, str) for x in first):
-                return cls.from_files(data, **options)
-            # Texts must never make us open files, and the names of files are no use as texts.
-            if 2 * sum(" " not in x.strip() if is_url(x) else os.path.exists(x) for x in first) > len(first):  # noqa: PTH110
-                raise InputError(
-                    f"A list of strings is read as texts, but these name files, such as {shown(first[0])!r}. "
-                    "Give pathlib.Path objects or use Corpus.from_files; for texts, use Corpus.from_texts."
-                )
-        if reading.columns or (is_frame(data) and data.shape[1] > 1):
+        are_paths, data = paths_or_data(data, reading.wants_table)
+        if are_paths:
+            return cls.from_files(data, **options)
+        if reading.wants_table or (is_frame(data) and data.shape[1] > 1):
             return cls._build(builder, reading.table(data, builder), "the table")
         return cls._build(builder, python_pieces(data, "data"), "the data")
 
@@ -132,7 +119,7 @@ class Corpus:
                     f"'{saved[0]}' is a saved corpus, which cannot be joined with other sources."
                 )
             return cls._again(cls.load(saved[0]), options)
-        reading, builder = _parted(options)
+        reading, builder = parted(options)
         name = f"'{shown(paths[0])}'" if len(paths) == 1 else f"the {len(paths):,} sources"
         return cls._build(builder, reading.files(paths, builder), name, reports=False)
 
@@ -162,9 +149,8 @@ class Corpus:
             column: The key to read, if the elements are dictionaries.
             tokenized: Whether a vector of strings is one sentence's tokens, and not a batch of texts.
         """
-        return cls._build(
-            CorpusBuilder.of(options), dataset_pieces(dataset, column, tokenized), "the dataset"
-        )
+        pieces = dataset_pieces(dataset, column, tokenized)
+        return cls._build(CorpusBuilder.of(options), pieces, "the dataset")
 
     @classmethod
     def _build(cls, builder: CorpusBuilder, pieces: Iterable[Piece], name: str, reports: bool = True) -> Self:
@@ -175,39 +161,31 @@ class Corpus:
     @classmethod
     def _again(cls, corpus: Any, options: DataOptions) -> Self:
         """`corpus` itself, or its tokens with the words that `options` choose."""
-        reading, builder = _parted(options)
-        if reading.columns:
+        reading, builder = parted(options)
+        if reading.wants_table:
             raise InputError("A corpus has been read already, so it takes no --column or --group-by.")
-        given = {
-            name
-            for name, value in options.items()
-            if value is not None and name in CorpusOptions.__annotations__
-        }
-        if given <= {"memory", "work_dir", "progress"}:
+        given = {name for name in _CHOOSE_WORDS if options.get(name) is not None}
+        if not given:
             return corpus
-        if "min_count" in given and builder.min_count < corpus._min_count and corpus.counts[UNKNOWN]:
+        if "min_count" not in given:
+            builder = replace(builder, min_count=corpus._min_count)
+        elif builder.min_count < corpus._min_count and corpus.counts[UNKNOWN]:
             raise InputError(
                 f"The corpus has only the words seen {corpus._min_count} times or more. "
                 "For rarer ones, read its text again."
             )
-        least = builder.min_count if "min_count" in given else corpus._min_count
-        return cls._build(
-            replace(builder, earlier=corpus.vocabulary, min_count=least), corpus._batches(), "the corpus"
-        )
+        return cls._build(replace(builder, earlier=corpus.vocabulary), corpus_pieces(corpus), "the corpus")
 
     def with_ids(self, ids: DiskArray, counts: NDArray[np.int64], vocabulary: Vocabulary) -> Self:
         """This corpus's markers and weights, with another stream of the same length."""
         return type(self)(vocabulary, ids, counts, self.markers, self._weights, self._min_count)
 
-    def _batches(self) -> Iterator[TokenBatch]:
-        ordinary = string_array(self.vocabulary.words[RESERVED:])
-        words = pa.concat_arrays([string_array(["", ""]), SENTENCE_END, SENTENCE_END, ordinary])
-        for start in range(0, self.size, step := 4 * BATCH_TOKENS):
-            weights = self.read_weights(start, start + step) if self.weighted else None
-            yield TokenBatch(words, self.read(start, start + step), weights)
-
     def save(self, path: StrPath, overwrite: bool = False) -> None:
-        """Writes a folder that `load`, `from_files` and `tfwv train` open without tokenizing again."""
+        """Writes a folder that `load`, `from_files` and `tfwv train` open without tokenizing again.
+
+        Args:
+            overwrite: Whether an older saved corpus at `path` may be replaced. Nothing else ever is.
+        """
         record = {
             "size": self.size,
             "weighted": self.weighted,
@@ -246,10 +224,8 @@ class Corpus:
         if self._weights is None:
             return 1.0
         chunks = zip(self._ids.chunks(), self._weights.chunks(), strict=True)
-        return (
-            sum(float(w[(ids != START) & (ids != END)].sum(dtype=np.float64)) for ids, w in chunks)
-            / self.tokens
-        )
+        sums = (weights[(ids != START) & (ids != END)].sum(dtype=np.float64) for ids, weights in chunks)
+        return float(sum(sums)) / self.tokens
 
     @property
     def _arrays(self) -> list[DiskArray]:
@@ -257,6 +233,7 @@ class Corpus:
 
     @property
     def sentences(self) -> int:
+        """The number of sentences, or of a log's sessions."""
         return int(self.counts[START])
 
     @property
@@ -280,12 +257,6 @@ class Corpus:
     def __repr__(self) -> str:
         words = len(self.vocabulary) - RESERVED
         return f"<Corpus: {self.tokens:,} tokens, {self.sentences:,} sentences, {words:,} words>"
-
-
-def _parted(options: DataOptions) -> tuple[Reading, CorpusBuilder]:
-    rest: dict[str, Any] = dict(options)
-    reading = Reading(**{name: rest.pop(name) for name in ReadingOptions.__annotations__ if name in rest})
-    return reading, CorpusBuilder.of(rest, is_log=reading.log is not None)
 
 
 def _reported(pieces: Iterable[Piece], builder: CorpusBuilder) -> Iterator[Piece]:

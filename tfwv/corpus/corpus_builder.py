@@ -177,8 +177,8 @@ class CorpusBuilder:
         )
         if self.is_log:
             short = f"sessions of {name} hold one event, and so teach nothing. Check --group-by and --gap."
-        if tokens == counts[START]:
-            raise InputError(f"All {short}")
+        if tokens < 1.02 * counts[START]:
+            raise InputError(f"{'All' if tokens == counts[START] else 'Nearly all'} {short}")
         if counts[UNKNOWN] and len(vocabulary) - RESERVED < (self.max_vocab or np.inf):
             # In unsegmented text the punctuation alone would cover half of the tokens.
             marks = (i for i, word in enumerate(vocabulary.words[:100]) if not any(map(str.isalnum, word)))

@@ -9,11 +9,14 @@ import pyarrow as pa
 
 from tfwv.corpus.token_batch import SENTENCE_END, TokenBatch
 from tfwv.errors import InputError
+from tfwv.io.arrays import string_array
 from tfwv.io.decoding import cut_at_spaces
 from tfwv.io.list_cells import holds_lists, parse_list
 from tfwv.io.values import as_strings, checked_rows
+from tfwv.text import RESERVED
 
 if TYPE_CHECKING:
+    from tfwv.corpus.corpus import Corpus
     from tfwv.io.events import SessionBatch
 
 Piece = bytes | TokenBatch
@@ -95,6 +98,15 @@ def session_pieces(batches: Iterable["SessionBatch"]) -> Iterator[TokenBatch]:
             np.insert(batch.ids, starts, len(batch.words)),
             None if batch.weights is None else np.insert(batch.weights, starts, 1),
         )
+
+
+def corpus_pieces(corpus: "Corpus") -> Iterator[TokenBatch]:
+    """A corpus's tokens again, with "" for each unknown one."""
+    ordinary = string_array(corpus.vocabulary.words[RESERVED:])
+    words = pa.concat_arrays([string_array(["", ""]), SENTENCE_END, SENTENCE_END, ordinary])
+    for start in range(0, corpus.size, step := 4 * BATCH_TOKENS):
+        weights = corpus.read_weights(start, start + step) if corpus.weighted else None
+        yield TokenBatch(words, corpus.read(start, start + step), weights)
 
 
 def dataset_pieces(dataset: Any, column: Any, tokenized: bool) -> Iterator[Piece]:

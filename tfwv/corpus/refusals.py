@@ -39,9 +39,13 @@ def refuse_table(start: str, name: str) -> None:
 
     Prose, baskets and random walks have commas, tabs and numbers too, so the signs must be unmistakable.
     """
+
+    def refusal(titles: Sequence[Any], sample: Sequence[list[str]] = ()) -> InputError:
+        return no_column(Table(name, titles, lambda _: iter(()), sample))
+
     if record := re.match(r'\s*(?:\[\s*)?(?=\{\s*")', start):
         with suppress(json.JSONDecodeError):
-            raise no_column(name, list(json.JSONDecoder(strict=False).raw_decode(start, record.end())[0]))
+            raise refusal(list(json.JSONDecoder(strict=False).raw_decode(start, record.end())[0]))
     opening = "\n".join(line for line in start[:2000].split("\n") if len(line) < 500)
     short = (cell.strip(' "') for cell in re.split("[\n\t,;|:]", opening[:500]) if len(cell) < 30)
     if not any(map(_TITLE.fullmatch, short)) and 10 * sum(map(opening.count, "0123456789")) <= len(opening):
@@ -54,11 +58,11 @@ def refuse_table(start: str, name: str) -> None:
     if not layout.header and any(map(_TITLE.fullmatch, rows[0])) and layout.delimiter != " ":
         # A cell of several words tells a table from words with tabs for spaces.
         if any(" " in cell for row in rows[1:] for cell in row):
-            raise no_column(name, rows[0])
+            raise refusal(rows[0])
     elif layout.header and (layout.delimiter != " " or any(map(_TITLE.fullmatch, layout.header))):
-        raise no_column(name, layout.header)
+        raise refusal(layout.header)
     elif _are_events(columns, spaced=layout.delimiter == " "):
-        raise no_column(name, layout.titles, rows)
+        raise refusal(layout.titles, rows)
 
 
 def _columns(rows: Sequence[list[str]], width: int) -> list[tuple[str, ...]]:
@@ -82,35 +86,35 @@ def _are_events(columns: list[tuple[str, ...]], spaced: bool) -> bool:
     )
 
 
-def refuse_log(table: Table, columns: list[Column], batch: pa.RecordBatch) -> None:
-    """Raises `InputError` if the first `batch` of a table has an item in each row, and not a text."""
-    if batch.num_columns > 1 or batch.column(0).type != pa.large_string():
+def refuse_log(table: Table, column: Column, cells: pa.Array, tokenizer: Any) -> None:
+    """Raises `InputError` if a column's first `cells` are each an item, and not a text."""
+    kind = getattr(tokenizer, "kind", tokenizer)
+    if cells.type != pa.large_string() or kind not in (None, "unicode", "social", "whitespace"):
         return
-    cells = batch.column(0).drop_null()[:20_000].to_pylist()
-    ids = sum(map(bool, map(_ID.fullmatch, cells[:1000]))) > 0.9 * len(cells[:1000])
-    names = (
-        len(cells) >= 500
-        and len(set(cells)) < 0.6 * len(cells)
-        and max(map(len, cells)) <= 200
-        and _titled(table.titles, _GROUPS, columns) is not None
+    sample = cells.drop_null()[:20_000].to_pylist()
+    ids = sum(map(bool, map(_ID.fullmatch, sample[:1000]))) > 0.9 * len(sample[:1000])
+    # Names of products or songs are short texts too, so whoever names a tokenizer is believed.
+    repeated = len(sample) >= 500 and len(set(sample)) < 0.6 * len(sample) and max(map(len, sample)) <= 200
+    if ids or (repeated and tokenizer is None and _titled(table.titles, _GROUPS, [column])):
+        reason = f"Column {column!r} of '{table.name}' has one item a row, such as {sample[0]!r}."
+        raise no_sessions(
+            table, column, reason if ids else f"{reason} (If it is text, add --tokenizer unicode.)"
+        )
+
+
+def no_sessions(table: Table, item: Column | None, reason: str) -> InputError:
+    return InputError(
+        f"{reason} Items are learned from the others of their session, so name the columns of both, as in:\n"
+        f"  {_command(table, item)}\nFor reference, {describe(table.titles)}."
     )
-    if ids or names:
-        as_text = "" if ids else " To read it as text all the same, add --tokenizer unicode."
-        raise InputError(
-            f"Column {columns[0]!r} of '{table.name}' has one item a row, such as {cells[0]!r}. "
-            "Items are learned from the others of their session, so name the column of sessions:\n"
-            f"  {_command(table.name, table.titles, table.sample, columns[0])}\n"
-            f"(In Python, group_by=.) For reference, {describe(table.titles)}.{as_text}"
-        )
 
 
-def no_column(name: str, titles: Sequence[Any], sample: Sequence[list[str]] = ()) -> InputError:
-    message = f"'{name}' is a table. Choose its text with --column; {describe(titles)}."
-    nameless = isinstance(titles, range) and len(titles) > 1 and sample
-    if _are_events(_columns(sample, len(titles)), spaced=False) if nameless else _titled(titles, _GROUPS, []):
-        message += (
-            f" If it is a log with one event a row, group them, as in:\n  {_command(name, titles, sample)}"
-        )
+def no_column(table: Table) -> InputError:
+    titles = table.titles
+    message = f"'{table.name}' is a table. Choose its text with --column; {describe(titles)}."
+    nameless = isinstance(titles, range) and len(titles) > 1 and table.sample
+    if _are_events(_columns(table.sample, len(titles)), False) if nameless else _titled(titles, _GROUPS, []):
+        message += f" If it is a log with one event a row, group them, as in:\n  {_command(table)}"
     return InputError(message)
 
 
@@ -119,11 +123,11 @@ def _titled(titles: Sequence[Any], patterns: Sequence[str], taken: list[Any]) ->
     return next((t for pattern in patterns for t in free if re.search(pattern, str(t), re.IGNORECASE)), None)
 
 
-def _command(
-    name: str, titles: Sequence[Any], sample: Sequence[list[str]], item: Column | None = None
-) -> str:
+def _command(table: Table, item: Column | None = None) -> str:
+    """The likeliest way to train on `table` as a log."""
+    titles = table.titles
     if isinstance(titles, range):
-        columns = enumerate(_columns(sample, len(titles)), 1)
+        columns = enumerate(_columns(table.sample, len(titles)), 1)
         time = next((i for i, cells in reversed(list(columns)) if all(map(_TIME.fullmatch, cells))), None)
         free = [number for number in titles if str(number) not in (str(time), str(item))]
         group, item = next(iter(free), None), item or next(iter(free[1:]), None)
@@ -131,11 +135,9 @@ def _command(
         time = _titled(titles, _TIMES, [item])
         item = item or _titled(titles, _ITEMS, [time])
         group = _titled(titles, _GROUPS, [item, time])
-    options = [
-        "--column",
-        item or "ITEM",
-        "--group-by",
-        group or "SESSION",
-        *(["--order-by", time] if time else []),
-    ]
-    return shlex.join(map(str, ["tfwv", "train", name, *options, "--preset", "items", "--out", "RUN"]))
+    options = {"column": item or "ITEM", "group_by": group or "SESSION", "order_by": time, "preset": "items"}
+    given = [(name, value) for name, value in options.items() if value]
+    if not table.is_file:
+        return f"tfwv.train(data, {', '.join(f'{name}={value!r}' for name, value in given)})"
+    flags = (part for name, value in given for part in ("--" + name.replace("_", "-"), str(value)))
+    return shlex.join(["tfwv", "train", table.name, *flags, "--out", "RUN"])

@@ -134,6 +134,8 @@ def _is_unbroken(rows: Rows) -> bool:
 
 def _is_header(row: list[str], below: Rows, likely: bool) -> bool:
     """Whether a row is a header, when no name says so. `likely` decides for a table of nothing but words."""
+    if len(row) > 1 and row == [str(i) for i in range(len(row))]:  # as pandas numbers nameless columns
+        return any(not is_numeric(cells[0]) for _, cells in below)
     if any(map(is_numeric, row)) or (len(row) > 1 and not any(row[1:])):
         return False
     usual = sum(bool(re.fullmatch(USUAL_TITLE, cell, re.IGNORECASE)) for cell in row)
@@ -142,7 +144,7 @@ def _is_header(row: list[str], below: Rows, likely: bool) -> bool:
         title and any(cells) and all(is_numeric(cell) for cell in cells if cell)
         for title, cells in zip(row, columns, strict=False)
     )
-    return over_numbers or 2 * usual > len(row) or (likely and max(map(len, row)) <= 40)
+    return over_numbers or 2 * usual > sum(map(bool, row)) or (likely and max(map(len, row)) <= 40)
 
 
 def _layout(lines: list[str], delimiter: str, width: int, rows: Rows, headed: bool) -> Layout:

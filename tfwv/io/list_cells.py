@@ -32,10 +32,9 @@ def holds_lists(cells: Iterable[str | None]) -> bool:
     for cell in filter(None, cells):
         if (elements := _elements(cell)) is None:
             votes -= 1
-        elif any(e[0] in "'\"" or _WHOLE.fullmatch(e) for e in elements) or 0 < len(
-            elements
-        ) - 1 == cell.count(","):
-            votes += 1
+        elif elements:
+            typed = all(e[0] in "'\"" or e in (*_MISSING, "...") or _WHOLE.fullmatch(e) for e in elements)
+            votes += typed or 0 < len(elements) - 1 == cell.count(",")
     return votes > 0
 
 

@@ -30,6 +30,7 @@ class Table:
     titles: Sequence[Any]
     read: Callable[[list[int]], Iterator[list[Any]]]
     sample: Sequence[list[str]] = ()
+    is_file: bool = True
 
     def batches(self, columns: Columns, raw: bool = False) -> Iterator[pa.RecordBatch]:
         """As `read_table`."""

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -99,17 +100,20 @@ def table_of(data: Any, columns: Columns) -> Table | None:
     """A table that is in memory, or records that come one by one."""
     name = type(data).__name__
     if not (is_frame(data) or isinstance(data, Mapping)):
-        return record_table(iter(data), columns, name)
+        table = record_table(iter(data if isinstance(data, Iterable) else [data]), columns, name)
+        return table and replace(table, is_file=False)
     titles = list(data if isinstance(data, Mapping) else getattr(data, "column_names", data.columns))
 
     def read(places: list[int]) -> Iterator[list[Any]]:
         whole = [data.iloc[:, place] if hasattr(data, "iloc") else data[titles[place]] for place in places]
+        if any(isinstance(column, str) or not isinstance(column, Sized) for column in whole):
+            raise InputError(f"A dict must hold columns. Received: {data!r:.60}")
         if len(lengths := set(map(len, whole))) > 1:
             raise InputError(f"The columns of a table must have one length. Received: {sorted(lengths)}")
         for start in range(0, max(lengths, default=0), BATCH_ROWS):
             yield [getattr(column, "iloc", column)[start : start + BATCH_ROWS] for column in whole]
 
-    return Table(name, titles, read)
+    return Table(name, titles, read, is_file=False)
 
 
 def _parquet_table(file: File) -> Table:

@@ -154,11 +154,9 @@ def as_arrow(values: Any) -> "pa.Array":
 def _spelled(value: Any) -> Any:
     if isinstance(value := _plain(value), list | tuple):
         return list(map(as_key, value))
-    return (
-        as_key(value)
-        if is_missing(value) or not isinstance(value, float) or value.is_integer()
-        else str(value)
-    )
+    if isinstance(value, bool) or (isinstance(value, float) and value == value and not value.is_integer()):
+        return str(value)
+    return as_key(value) or None
 
 
 def as_strings(values: Any, tokens: bool = False) -> "pa.Array":
