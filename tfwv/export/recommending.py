@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfwv.export.service import TOP, LanguageModel, Outputs, Service, traced, widths
-from tfwv.items.recommending import RECENCY, appeal, event_shares
+from tfwv.items.recommending import RECENCY, appeals, event_shares
 from tfwv.text import RESERVED, UNKNOWN
 from tfwv.word_vectors import WordVectors
 
@@ -16,7 +16,7 @@ class RecommendingService(Service):
 
     def __init__(self, vectors: WordVectors, tokens_only: bool, language_model: LanguageModel | None) -> None:
         super().__init__(vectors, tokens_only, language_model)
-        self._appeal = tf.Variable(vectors.scale * appeal(vectors.counts), trainable=False)
+        self._appeal = tf.Variable(appeals(vectors), trainable=False)
         self._shares = tf.Variable(event_shares(vectors.counts), trainable=False)
 
     def traced_signatures(self) -> dict[str, Any]:
@@ -54,14 +54,14 @@ class RecommendingService(Service):
         among: tuple[tf.Tensor, tf.Tensor] | None = None,
     ) -> Outputs:
         each, k = widths(k, tf.shape(histories)[0])
-        table, appeals, shares = self._whole_table(), *map(tf.convert_to_tensor, (self._appeal, self._shares))
+        table, appeal, shares = self._whole_table(), *map(tf.convert_to_tensor, (self._appeal, self._shares))
         rows = self._rows(histories)
         queries = self._queries(rows, table)
         fallback = tf.reduce_all(queries == 0, axis=1)
         banned = rows if exclude is None else tf.concat([rows, exclude], axis=1)
 
         def scores_of(part: slice) -> tf.Tensor:
-            scores = tf.matmul(queries[part], table, transpose_b=True) * appeals
+            scores = tf.matmul(queries[part], table, transpose_b=True) * appeal
             lost = tf.where(fallback[part])
             scores = tf.tensor_scatter_nd_update(scores, lost, tf.tile(shares[None], [tf.shape(lost)[0], 1]))
             if among is not None:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,6 +21,8 @@ POPULARITY = 0.1
 _FEW = 64  # exclusions that are cheaper to pass over than to cut from the table
 
 Items = Iterable[Key]
+
+_appeals: WeakKeyDictionary[VectorTable, np.ndarray] = WeakKeyDictionary()
 
 
 class Recommendations(list[tuple[str, float]]):
@@ -97,7 +100,7 @@ def rank(
         )
     fallback = np.count_nonzero(queries, axis=1) == 0
 
-    vectors, scale = table.vectors, table.scale * appeal(table.counts)
+    vectors, scale = table.vectors, appeals(table)
     shares = event_shares(table.counts) if fallback.any() else scale
     if candidates is not None:
         if not len(candidates):
@@ -120,15 +123,16 @@ def recency_weights(length: int) -> np.ndarray:
     return np.arange(length, 0, -1, dtype=np.float32) ** -RECENCY
 
 
-def appeal(counts: np.ndarray) -> np.ndarray:
-    """What each item's cosine is multiplied by: 1 for the most popular item, a little less for the rest.
+def appeals(table: VectorTable) -> np.ndarray:
+    """`table.scale`, times 1 for the most popular item and a little less for the rest.
 
     An item that was never seen has had no chance to be popular, and counts as an average one.
     """
-    relative = counts.astype(np.float32)
-    if not relative.all():
-        relative[counts == 0] = counts[counts > 0].mean() if counts.any() else 1
-    return np.exp(np.log(relative / relative.max()) * np.float32(POPULARITY))
+    if table not in _appeals:  # working it out takes half as long as a search
+        seen = table.counts > 0
+        counts = np.where(seen, table.counts, table.counts[seen].mean() if seen.any() else 1)
+        _appeals[table] = (table.scale * (counts / counts.max()) ** POPULARITY).astype(np.float32)
+    return _appeals[table]
 
 
 def event_shares(counts: np.ndarray) -> np.ndarray:
