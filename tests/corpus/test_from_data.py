@@ -10,7 +10,7 @@ import pytest
 
 from tfwv.corpus import Corpus, pieces
 from tfwv.errors import InputError
-from tfwv.text import Phrases, Tokenizer
+from tfwv.text import Phrases, Tokenizer, Vocabulary
 from tfwv.threads import using_threads
 
 TEXTS = ["New York is big", "new york is old", "Oslo is"]
@@ -115,6 +115,23 @@ def test_all_that_shaped_a_vocabulary_is_inherited(how):
     }.items():
         with pytest.raises(InputError, match=f"made with {name}="):
             Corpus.from_texts("a b", **old, **{name: value})
+
+
+def test_a_token_pattern_is_inherited():
+    old = Corpus.from_texts("C++ or C#.", token_pattern=r"[\w+#]+", min_count=1).vocabulary
+    assert text(Corpus.from_texts("c#, c++", vocabulary=old)) == "<start> c# c++ <end>"
+    with pytest.raises(InputError, match="made with token_pattern="):
+        Corpus.from_texts("a b", extend=old, token_pattern=r"\w+")
+
+
+def test_a_mere_list_of_words_settles_only_the_tokenizer():
+    words = Vocabulary.from_words(["York"], tokenizer=Tokenizer(keep_case=True))
+    corpus = Corpus.from_texts("New York is", extend=words, phrases=PAIRS, min_count=1)
+    assert (text(corpus), corpus.markers, corpus.vocabulary.phrases) == (
+        "<start> New_York is <end>",
+        True,
+        PAIRS,
+    )
 
 
 def test_a_corpus_is_narrowed_without_its_text():

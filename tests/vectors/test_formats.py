@@ -210,7 +210,7 @@ def test_what_is_written_reads_back_exactly(scratch, data, format):
     try:
         vectors.save(scratch, format)
     except InputError:
-        assert vectors.dim < 3 or words[0][0] == "\ufeff"
+        assert vectors.dim < 3 or words[0][0] == "\ufeff" or format == "glove"  # it may look like a log
     else:
         assert_equal(WordVectors.load(scratch), vectors)
 

@@ -34,6 +34,7 @@ class Corpus:
         max_vocab: The most words to keep, besides the reserved ids.
         tokenizer: A `Tokenizer` or its kind (default `"unicode"`), or any tensorflow-text tokenizer.
         keep_case: Whether the tokenizer keeps case.
+        token_pattern: A regular expression whose matches are the tokens.
         markers: Whether `<start>` and `<end>` are trained as words (default, but for a log).
         phrases: `True` or `PhraseSettings` to find and join phrases; `Phrases` to join those.
         vocabulary: Encode with this vocabulary, as for held-out text. Its tokenizer, case, phrases and

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from tfwv.checks import check_whole
 from tfwv.corpus.collocations import find_phrases, join_batches
-from tfwv.corpus.inheriting import check_inherited, chosen_tokenizer, conflict, has_markers
+from tfwv.corpus.inheriting import (
+    check_phrases,
+    check_tokenizer,
+    chosen_tokenizer,
+    conflict,
+    is_word_list,
+    markers_of,
+)
 from tfwv.corpus.pieces import Piece, gather
 from tfwv.corpus.splitting import split_text, split_with
 from tfwv.corpus.token_batch import Spool, TokenBatch, look_up
@@ -30,6 +37,7 @@ class CorpusOptions(TypedDict, total=False):
     max_vocab: int | None
     tokenizer: Any
     keep_case: bool | None
+    token_pattern: str | None
     markers: bool | None
     phrases: bool | PhraseSettings | Phrases | None
     vocabulary: Vocabulary | None
@@ -48,6 +56,7 @@ class CorpusBuilder:
     max_vocab: int | None = None
     tokenizer: Any = None
     keep_case: bool | None = None
+    token_pattern: str | None = None
     markers: bool | None = None
     phrases: bool | PhraseSettings | Phrases | None = None
     vocabulary: Vocabulary | None = None
@@ -82,11 +91,23 @@ class CorpusBuilder:
         if self.is_log and self.phrases:
             raise InputError("--phrases joins words of a text, and does not apply to the items of a log.")
         if old := self._old:
-            check_inherited(old, self.tokenizer, self.keep_case, self.phrases)
+            check_tokenizer(old.tokenizer, self._chosen_tokenizer(old.tokenizer))
+            if self._has_history:
+                check_phrases(old.phrases, self.phrases)
             if self.earlier:
-                check_inherited(old, self.earlier.tokenizer, None, self.earlier.phrases or False)
-            if old is not self.earlier and self.markers not in (None, has_markers(old)):
-                raise conflict("markers", has_markers(old), self.markers)
+                check_tokenizer(old.tokenizer, self.earlier.tokenizer)
+                check_phrases(old.phrases, self.earlier.phrases or False)
+            made = markers_of(self.vocabulary or self.extend)
+            if None not in (made, self.markers) and made != self.markers:
+                raise conflict("markers", made, self.markers)
+
+    def _chosen_tokenizer(self, default: Tokenizer) -> Tokenizer:
+        return chosen_tokenizer(default, self.tokenizer, self.keep_case, self.token_pattern)
+
+    @property
+    def _has_history(self) -> bool:
+        """Whether the phrases, and the kind of tokens, are settled before any text is read."""
+        return bool(self.vocabulary or self.earlier or (self.extend and not is_word_list(self.extend)))
 
     @property
     def _old(self) -> Vocabulary | None:
@@ -104,7 +125,7 @@ class CorpusBuilder:
         spool, tokenizer = self._tokenize(pieces, name)
         if not spool.tokens:
             raise InputError(f"The corpus is empty: there are no words in {name}.")
-        phrases = old.phrases if old else self._find_phrases(spool)
+        phrases = old.phrases if old and self._has_history else self._find_phrases(spool)
         if phrases and not self.earlier and not self.is_log:
             spool = Spool(join_batches(spool, phrases), self.work_dir)
 
@@ -116,7 +137,7 @@ class CorpusBuilder:
             counts += np.bincount(chunk, minlength=len(counts))
             if chunk_weights is not None:
                 weights.append(chunk_weights)
-        markers = (has_markers(old) if old else not self.is_log) if self.markers is None else self.markers
+        markers = next(m for m in (self.markers, markers_of(old), not self.is_log) if m is not None)
         if self.vocabulary is None:
             self._check(vocabulary, counts, name)
             vocabulary.counts[UNKNOWN] += counts[UNKNOWN]
@@ -125,7 +146,7 @@ class CorpusBuilder:
 
     def _tokenize(self, pieces: Iterable[Piece], name: str) -> tuple[Spool, Tokenizer]:
         old = self._old
-        tokenizer = old.tokenizer if old else chosen_tokenizer(Tokenizer(), self.tokenizer, self.keep_case)
+        tokenizer = old.tokenizer if old else self._chosen_tokenizer(Tokenizer())
         has_text, has_lists = False, False
 
         def split(piece: Piece) -> TokenBatch:
@@ -145,7 +166,7 @@ class CorpusBuilder:
         spool = Spool(threaded_map(split, gather(pieces)), self.work_dir)
         if has_text and has_lists:
             raise InputError(f"The column holds text in some of {name} and lists of tokens in others.")
-        return spool, Tokenizer("given") if has_lists and not old else tokenizer
+        return spool, Tokenizer("given") if has_lists and not self._has_history else tokenizer
 
     def _find_phrases(self, spool: Spool) -> Phrases | None:
         settings = PhraseSettings(min_count=max(self.min_count, 5)) if self.phrases is True else self.phrases
@@ -166,7 +187,8 @@ class CorpusBuilder:
         room = None if self.max_vocab is None else max(self.max_vocab - int(kept), 0)
         added = list(islice((word for word in counts if word not in old), room))
         new = Vocabulary([*old.words, *added], [*seen.tolist(), *(counts[word] for word in added)])
-        return old.merged(new, self.drop_unseen)
+        merged = old.merged(new, self.drop_unseen)
+        return Vocabulary(merged.words, merged.counts, tokenizer, phrases)
 
     def _check(self, vocabulary: Vocabulary, counts: NDArray[np.int64], name: str) -> None:
         """Refuses a corpus that could teach nothing, and warns of one that could teach little."""

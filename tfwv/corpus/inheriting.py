@@ -4,34 +4,48 @@ from dataclasses import replace
 from typing import Any
 
 from tfwv.errors import InputError
-from tfwv.text import START, Phrases, Tokenizer, Vocabulary
+from tfwv.text import RESERVED, START, Phrases, Tokenizer, Vocabulary
 
 
-def has_markers(vocabulary: Vocabulary) -> bool:
-    return bool(vocabulary.counts[START])
+def is_word_list(vocabulary: Vocabulary) -> bool:
+    """Whether it was never counted on text, as with the words of a vector file, and so has no history."""
+    counts = vocabulary.counts
+    return not vocabulary.phrases and not counts[:RESERVED].any() and bool((counts[RESERVED:] == 1).all())
 
 
-def chosen_tokenizer(default: Tokenizer, tokenizer: Any, keep_case: bool | None) -> Tokenizer:
-    """`default`, as changed by the `tokenizer=` and `keep_case=` that were given."""
+def markers_of(vocabulary: Vocabulary | None) -> bool | None:
+    return None if vocabulary is None or is_word_list(vocabulary) else bool(vocabulary.counts[START])
+
+
+def chosen_tokenizer(
+    default: Tokenizer, tokenizer: Any, keep_case: bool | None, pattern: str | None
+) -> Tokenizer:
+    """`default`, as changed by the `tokenizer=`, `keep_case=` and `token_pattern=` that were given."""
     if not isinstance(tokenizer, Tokenizer):
         kind = tokenizer if isinstance(tokenizer, str | None) else "custom"
-        tokenizer = default if kind in (None, default.kind) else Tokenizer(kind, default.keep_case)
-    return tokenizer if keep_case is None else replace(tokenizer, keep_case=keep_case)
+        if pattern is not None:
+            tokenizer = Tokenizer(kind or "unicode", default.keep_case, pattern)
+        else:
+            tokenizer = default if kind in (None, default.kind) else Tokenizer(kind, default.keep_case)
+    given: dict[str, Any] = {"keep_case": keep_case, "token_pattern": pattern}
+    return replace(tokenizer, **{name: value for name, value in given.items() if value is not None})
 
 
-def check_inherited(old: Vocabulary, tokenizer: Any, keep_case: bool | None, phrases: Any) -> None:
-    """Refuses the options that contradict how `old` was made. None contradicts nothing."""
-    made, asked = old.tokenizer, chosen_tokenizer(old.tokenizer, tokenizer, keep_case)
+def check_tokenizer(made: Tokenizer, asked: Tokenizer) -> None:
+    """Refuses a tokenizer that differs but for the version of its rules, which is inherited."""
     if {made.kind, asked.kind} != {"given", "whitespace"}:  # these read text alike
-        for option, field in (("tokenizer", "kind"), ("token_pattern",) * 2, ("keep_case",) * 2):
+        for option, field in (("token_pattern",) * 2, ("tokenizer", "kind"), ("keep_case",) * 2):
             if getattr(made, field) != getattr(asked, field):
                 raise conflict(option, getattr(made, field), getattr(asked, field))
-    if isinstance(phrases, Phrases):
-        agrees = phrases == (old.phrases or Phrases([]))
+
+
+def check_phrases(made: Phrases | None, asked: Any) -> None:
+    if isinstance(asked, Phrases):
+        agrees = asked == (made or Phrases([]))
     else:
-        agrees = phrases is None or (old.phrases is not None if phrases else not old.phrases)
+        agrees = asked is None or (made is not None if asked else not made)
     if not agrees:
-        raise conflict("phrases", old.phrases or False, phrases)
+        raise conflict("phrases", made or False, asked)
 
 
 def conflict(option: str, made: object, asked: object) -> InputError:

@@ -104,7 +104,7 @@ class Reading:
             raise no_column(table)
         for batch in table.batches(self.columns):
             if self._may_be_log:
-                refuse_log(table, self.column, batch.column(0), builder.tokenizer)
+                refuse_log(table, self.column, batch.column(0), builder.token_pattern or builder.tokenizer)
             self._may_be_log = False
             yield from column_pieces(batch, table.name)
 
