@@ -1,6 +1,8 @@
+import json
 import random
 import subprocess
 import sys
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from tfwv.corpus.corpus import Corpus
 from tfwv.corpus.key_sums import KeySums
 from tfwv.errors import InputError
 from tfwv.text import END, START, Vocabulary
+from tfwv.threads import using_threads
 
 
 def double_loop(sentences, vocabulary, markers, window, symmetric, weighting):
@@ -42,6 +45,53 @@ def test_equals_a_double_loop(seed, monkeypatch):
     np.testing.assert_array_equal([rows, columns], np.nonzero(np.triu(expected) if symmetric else expected))
 
 
+@pytest.mark.parametrize("weighting", ["flat", "distance"])
+def test_a_window_of_0_pairs_all_of_a_basket(weighting, monkeypatch):
+    monkeypatch.setattr(spans, "PIECE", 400)
+    rng = random.Random(0)
+    baskets = [[str(item) for item in rng.sample(range(50), rng.choice([1, 2, 9, 33]))] for _ in range(40)]
+    corpus = Corpus.from_tokens(baskets, min_count=1)
+    expected = np.zeros((len(corpus.vocabulary),) * 2)
+    for basket in baskets:
+        for a, b in permutations(map(corpus.vocabulary.index.get, basket), 2):
+            expected[a, b] += 1 if weighting == "flat" else 1 / (len(basket) - 1)
+    matrix = CooccurrenceMatrix.count(corpus, 0, weighting=weighting, memory=20_000)
+    np.testing.assert_allclose(matrix.to_scipy().toarray(), expected, rtol=1e-6)
+
+
+def test_a_huge_basket_is_sampled_whatever_its_order():
+    first = Corpus.from_tokens([range(1000)], min_count=1)
+    second = Corpus.from_tokens([range(999, -1, -1)], vocabulary=first.vocabulary)
+    forward, backward = (CooccurrenceMatrix.count(corpus, 0).to_scipy() for corpus in (first, second))
+    assert (forward != backward).nnz == 0
+    assert set(np.diff(forward.indptr)[4:]) <= set(range(32, 65))
+
+
+def test_a_pair_weighs_the_geometric_mean_of_its_weights():
+    log = {"session": [1, 1, 1, 2, 2], "item": list("abcab"), "weight": [1, 4, 9, 3, 3]}
+    corpus = Corpus.from_data(log, column="item", group_by="session", weight="weight", min_count=1)
+    a, b, c = map(corpus.vocabulary.index.get, "abc")
+    cells = CooccurrenceMatrix.count(corpus).to_scipy()
+    assert [cells[a, b], cells[b, c], cells[a, c]] == pytest.approx(np.array([2 + 3, 6, 3 / 2]) / 4)
+
+
+def test_subsampling_thins_a_frequent_word_alike_on_any_threads(monkeypatch):
+    monkeypatch.setattr(spans, "PIECE", 1000)
+    words = [word for i in range(10_000) for word in ("the", str(i % 1000))]
+    corpus, results, shares = Corpus.from_tokens([words], markers=False), set(), []
+    for threads in (1, 3):
+        with using_threads(threads):
+            shares.clear()
+            matrix = CooccurrenceMatrix.count(
+                corpus, 1, memory=200_000, subsample=0.02, progress=shares.append
+            )
+        results.add(b"".join(field.tobytes() for field in matrix.read(0, matrix.size)))
+    assert len(results) == 1
+    assert (shares, shares[-1]) == (sorted(shares), 1)
+    # "the" is half of the text, so sqrt(0.04) + 0.04 of it is kept, each with two neighbors.
+    assert matrix.to_scipy()[[4]].sum() == pytest.approx(2 * 0.24 * 10_000, rel=0.06)
+
+
 @pytest.mark.parametrize("scale", [1, 2**48])
 def test_long_runs_merge(scale):
     rng, sums, expected = np.random.default_rng(0), KeySums(200_000, None), np.zeros(9000)
@@ -66,10 +116,10 @@ def test_hundreds_of_spills_need_few_open_files():
 import resource
 resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
 from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix, Corpus
-corpus = Corpus.from_tokens([range(5000)], min_count=1, markers=False)
-print(CooccurrenceMatrix.count(corpus, window=2, memory=2000).size)
+corpus = Corpus.from_tokens([range(2000)], min_count=1, markers=False)
+print(CooccurrenceMatrix.count(corpus, window=2, memory=500).size)
 """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == str(4999 + 4998)
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == str(1999 + 1998)
 
 
 def test_save_and_load(tmp_path):
@@ -85,6 +135,10 @@ def test_save_and_load(tmp_path):
     assert loaded.to_scipy()[4, 5] == 1.5
     assert loaded.vocabulary.words == corpus.vocabulary.words
     assert loaded.fingerprint == wide.fingerprint != narrow.fingerprint
+    assert (loaded.window, loaded.weighting, loaded.subsample) == (15, "distance", 0)
+    header = tmp_path / "x" / "cooccurrences.json"
+    header.write_text(json.dumps({k: v for k, v in json.loads(header.read_text()).items() if k != "window"}))
+    assert CooccurrenceMatrix.load(tmp_path / "x").window is None
     (tmp_path / "x" / "values.bin").write_bytes(b"")
     with pytest.raises(InputError, match="truncated"):
         CooccurrenceMatrix.load(tmp_path / "x")

@@ -1,0 +1,52 @@
+"""Where GloVe starts: the SVD's vectors, at the lengths and with the biases that fit the log counts."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
+from tfwv.corpus.svd import factorize
+from tfwv.corpus.tiled_matrix import Floats
+from tfwv.vectors.search import unit
+from tfwv.vectors.tall import serial_blas
+
+_PLACES, _RUN = 2000, 50  # the fit reads this many runs of this many cells
+
+
+class GloVeStart(NamedTuple):
+    """Two tables, [ids, dim], and their biases, [ids]."""
+
+    vectors: Floats
+    output_vectors: Floats
+    row_bias: Floats
+    column_bias: Floats
+
+
+def glove_start(
+    matrix: CooccurrenceMatrix, dim: int = 100, x_max: float = 10.0, alpha: float = 0.75, **svd: Any
+) -> GloVeStart:
+    """Fits log X_ij = a cos(i, j) + b log(count_i count_j) + c, under GloVe's weights, to a sample of cells.
+
+    Args:
+        x_max, alpha: GloVe's.
+        **svd: For `factorize`.
+    """
+    vectors, outputs = (unit(table) for table in factorize(matrix, dim, **{"singular_exponent": 0.5} | svd))
+    rows, columns, counts = _sample(matrix)
+    logs = np.log(np.maximum(matrix.vocabulary.counts, 1))
+    terms = np.stack(
+        [np.vecdot(vectors[rows], outputs[columns]), logs[rows] + logs[columns], np.ones(len(rows))]
+    )
+    roots = np.minimum(counts / x_max, 1) ** (alpha / 2)
+    with serial_blas():
+        slope, by_count, level = np.linalg.lstsq((terms * roots).T, np.log(counts) * roots)[0]
+    length = np.float32(np.sqrt(np.clip(slope, 0.1, 10)))
+    bias = (by_count * logs + level / 2).astype(np.float32)
+    return GloVeStart(vectors * length, outputs * length, bias, bias.copy())
+
+
+def _sample(matrix: CooccurrenceMatrix) -> tuple[np.ndarray, ...]:
+    starts = range(0, matrix.size, max(matrix.size // _PLACES, _RUN))
+    return tuple(
+        map(np.concatenate, zip(*(matrix.read(start, start + _RUN) for start in starts), strict=True))
+    )
