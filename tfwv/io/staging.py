@@ -37,7 +37,8 @@ def reading(path: StrPath) -> Iterator[Path]:
         return
     while True:
         with _locked(target, fcntl.LOCK_SH):
-            if not all((staging_folder(target) / name).exists() for name in ("old", "lock")):
+            signs_of_a_swap = (staging_folder(target) / name for name in ("old", "lock"))
+            if not all(map(os.path.exists, signs_of_a_swap)):  # Path.exists raises in another user's folder
                 token = _being_read.set(_being_read.get() | {target})
                 try:
                     yield folder
