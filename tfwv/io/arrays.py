@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 
@@ -33,3 +34,11 @@ def slices(text: bytes, ends: NDArray[Any]) -> pa.LargeStringArray:
 def string_array(strings: Iterable[str]) -> pa.LargeStringArray:
     encoded = list(map(str.encode, strings))
     return slices(b"".join(encoded), np.fromiter(map(len, encoded), np.int64, len(encoded)).cumsum())
+
+
+def null_where(strings: pa.LargeStringArray, values: Iterable[str]) -> pa.LargeStringArray:
+    """`strings` with null for each of `values`."""
+    missing = pc.is_in(strings, string_array(values))
+    return (
+        pc.if_else(missing, pa.nulls(len(strings), strings.type), strings) if missing.true_count else strings
+    )

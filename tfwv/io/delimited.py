@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from tfwv.errors import InputError
+from tfwv.io.arrays import null_where, string_array
 from tfwv.io.headers import ONE_COLUMN, Layout
 from tfwv.io.rows import RowReader
 
@@ -32,8 +33,7 @@ def _as_meant(cells: pa.Array, sample: list[str]) -> pa.Array:
         return cells
     if all(cell.endswith(".0") for cell in sample):
         cells = pc.if_else(pc.ends_with(cells, ".0"), pc.utf8_slice_codeunits(cells, 0, -2), cells)
-    missing = pc.is_in(cells, pa.array(_NO_NUMBER, cells.type))
-    return pc.if_else(missing, None, cells) if missing.true_count else cells
+    return null_where(cells, _NO_NUMBER)
 
 
 def _columns(blocks: Iterable[str], name: str, layout: Layout, places: list[int]) -> Iterator[list[pa.Array]]:
@@ -55,7 +55,7 @@ def _columns(blocks: Iterable[str], name: str, layout: Layout, places: list[int]
                 row = (row + [""] * width)[:width]
             if "".join(row).strip() and not _repeats_header(row, layout):
                 kept.append(row)
-        yield [pa.array([row[place] for row in kept], pa.large_string()) for place in places]
+        yield [string_array(row[place] for row in kept) for place in places]
 
 
 def _repeats_header(row: list[str], layout: Layout) -> bool:

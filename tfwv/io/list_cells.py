@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfwv.errors import InputError
+from tfwv.io.arrays import null_where
 
 _LIST = re.compile(r"\s*(?:(?:array|list)\()?[\[({](.*?)[])}](?:(?:,\s*dtype=[^)]*)?\))?\s*", re.DOTALL)
 _VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,'"()\[\]{}]+"""
@@ -42,7 +43,7 @@ def parse_lists(cells: pa.Array, name: str) -> pa.Array:
     if pc.match_substring_regex(cells, r"^\[[0-9,\s]*\]$").false_count:
         return pa.array([parse_list(cell, name) for cell in cells.to_pylist()], pa.list_(pa.large_string()))
     numbers = pc.ascii_trim_whitespace(pc.replace_substring(pc.ascii_trim(cells, "[]"), ",", " "))
-    return pc.ascii_split_whitespace(pc.if_else(pc.equal(numbers, ""), None, numbers))
+    return pc.ascii_split_whitespace(null_where(numbers, [""]))
 
 
 def parse_list(cell: str | None, name: str) -> list[str]:

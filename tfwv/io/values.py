@@ -168,6 +168,8 @@ def as_strings(values: Any, tokens: bool = False) -> "pa.Array":
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    from tfwv.io.arrays import null_where
+
     array, kinds = as_arrow(values), pa.types
     if kinds.is_dictionary(array.type):
         return as_strings(array.dictionary, tokens).take(array.indices)
@@ -187,5 +189,4 @@ def as_strings(values: Any, tokens: bool = False) -> "pa.Array":
         array = array.cast(pa.large_string())
     except pa.ArrowException as error:
         raise InputError(f"Texts, tokens and keys must be UTF-8 strings or integers: {error}") from None
-    empty = pc.equal(pc.binary_length(array), 0)
-    return pc.if_else(empty, None, array) if empty.true_count else array
+    return null_where(array, [""]) if pc.min(pc.binary_length(array)).as_py() == 0 else array
