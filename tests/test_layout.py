@@ -9,7 +9,20 @@ import tfwv
 
 ROOT = Path(tfwv.__file__).parent
 ORDER = [
-    *("errors", "checks", "threads", "settings", "io", "text", "vectors", "corpus", "private", "data"),
+    *(
+        "errors",
+        "checks",
+        "threads",
+        "startup",
+        "settings",
+        "io",
+        "text",
+        "vectors",
+        "corpus",
+        "items",
+        "private",
+        "data",
+    ),
     *("losses", "optimizers", "nn", "word_vectors", "export", "models", "layers", "training", "cli"),
 ]
 
@@ -30,5 +43,5 @@ def test_a_part_imports_only_from_those_before_it(part):
         for package, other in imported_parts(path):
             if package == "tfwv":
                 assert ORDER.index(other) <= ORDER.index(part), name
-            if ORDER.index(part) < ORDER.index("corpus"):
+            if ORDER.index(part) < ORDER.index("corpus") and part != "startup":
                 assert package not in ("tensorflow", "keras"), name

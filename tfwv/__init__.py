@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tfwv.errors import InputError
     from tfwv.models import load_model
     from tfwv.text import Vocabulary
+    from tfwv.training.one_call import train
     from tfwv.word_vectors import WordVectors
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "losses",
     "models",
     "optimizers",
+    "train",
     "training",
 ]
 
@@ -34,13 +36,14 @@ _HOMES = {
     "Vocabulary": "text",
     "WordVectors": "word_vectors",
     "load_model": "models",
+    "train": "training.one_call",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"tfwv.{_HOMES[name]}"), name)
-    if name in {*__all__, "export", "text", "vectors"}:
+    if name in {*__all__, "corpus", "export", "items", "settings", "text", "vectors"}:
         return import_module(f"tfwv.{name}")
     raise AttributeError(f"module 'tfwv' has no attribute {name!r}")
 

@@ -1,5 +1,13 @@
-"""The error that the command line shows without a traceback."""
+"""The errors that the command line shows without a traceback."""
 
 
 class InputError(ValueError):
     """A file, setting or word from the user that cannot be used. The message names the cause."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Training stopped for a signal, after saving a checkpoint."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__("Stopped, with a checkpoint saved. Run the same command with --resume to go on.")
+        self.exit_status = 128 + number

@@ -42,7 +42,7 @@ def with_custom_gradient(function: Callable[..., tuple[tf.Tensor, Callable]], *i
     result = tf.custom_gradient(function)(*inputs)
     if not tf.executing_eagerly():
         entry = ops._gradient_registry._registry[result.op.get_attr("_gradient_op_type").decode()]
-        vars(result.graph).setdefault("tfwv_gradients", []).append(entry["type"])
+        result.graph.add_to_collection("tfwv_gradients", entry["type"])
         entry["type"] = weakref.proxy(entry["type"])
     return result
 
@@ -100,11 +100,6 @@ def has_compiled_metrics(model: keras.Model) -> bool:
 def restored_epoch(model: keras.Model) -> int | None:
     """Where `BackupAndRestore` wants training to start."""
     return model._initial_epoch
-
-
-def set_jit_compile(model: keras.Model, on: bool) -> None:
-    """Keras's own setter turns XLA off under several replicas."""
-    model._jit_compile = on
 
 
 def variable_index(optimizer: keras.Optimizer, variable: Any) -> int:

@@ -1,4 +1,3 @@
-import sys
 from collections import Counter
 
 import numpy as np
@@ -6,6 +5,7 @@ import pytest
 
 import tfwv
 from tests.toy import topic_sentences
+from tfwv.data import blocks
 
 
 def spelled(corpus, dataset):
@@ -24,7 +24,7 @@ def test_the_worked_example():
 
 @pytest.mark.parametrize(("window", "markers"), [(1, True), (3, False), (12, True)])
 def test_pairs_equal_a_double_loop_across_chunks(window, markers, monkeypatch):
-    monkeypatch.setattr(sys.modules["tfwv.data.pairs"], "CHUNK_PAIRS", 50)
+    monkeypatch.setattr(blocks, "CHUNK_PAIRS", 50)
     sentences = topic_sentences(30)
     corpus = tfwv.Corpus.from_tokens(sentences, min_count=4, markers=markers)
     expected = []

@@ -1,4 +1,3 @@
-import sys
 from collections import Counter
 
 import numpy as np
@@ -6,6 +5,7 @@ import pytest
 
 import tfwv
 from tests.toy import topic_sentences
+from tfwv.data import pools
 from tfwv.data.noise import RANDOM_LIMIT, alias_table, noise_distribution
 
 
@@ -17,7 +17,7 @@ def blocks(dataset):
 
 @pytest.mark.parametrize(("window", "markers"), [(1, True), (4, False)])
 def test_an_epoch_holds_every_pair_once(window, markers, monkeypatch):
-    monkeypatch.setattr(sys.modules["tfwv.data.feed"], "POOL", 2)
+    monkeypatch.setattr(pools, "POOL", 2)
     sentences = [
         *topic_sentences(1500),
         [word for line in topic_sentences(900, seed=1) for word in line],
@@ -25,7 +25,7 @@ def test_an_epoch_holds_every_pair_once(window, markers, monkeypatch):
     ]
     corpus = tfwv.Corpus.from_tokens(sentences, markers=markers)
     dataset = tfwv.data.windows(corpus, window, subsample=0, batch_size=200)
-    assert len(dataset.feed.pools) > 1
+    assert len(pools.pools_of(corpus.size)) > 1
     assert all(spec.shape.is_fully_defined() for spec in dataset.element_spec.values())
     found, seen = Counter(), blocks(dataset)
     for block, place in zip(*np.nonzero(seen["centers"]), strict=True):
@@ -54,7 +54,7 @@ def test_each_epoch_is_fresh_and_the_seed_fixes_all(topics):
 
 
 def test_a_batch_mixes_the_whole_corpus(monkeypatch):
-    monkeypatch.setattr(sys.modules["tfwv.data.feed"], "POOL", 8)
+    monkeypatch.setattr(pools, "POOL", 8)
     corpus = tfwv.Corpus.from_tokens([[word] * 30_000 for word in "abcd"], markers=False)
     batch = next(tfwv.data.windows(corpus, subsample=0, batch_size=2048).as_numpy_iterator())
     assert set(batch["centers"].ravel()) >= {4, 5, 6, 7}

@@ -58,13 +58,6 @@ def test_neighbors_match_a_plain_count(monkeypatch):
         assert own == pytest.approx(dict(similar.most_common(4)), rel=1e-5)
 
 
-def test_neighbors_in_a_large_catalog():
-    nearest = knn._Nearest(3_000_000)
-    nearest.add(np.array([2_999_999, 1]), np.array([1, 2_999_999]), np.array([0.3, 0.7], np.float32))
-    expected = [(1, 2_999_999, pytest.approx(0.7, 1e-3)), (2_999_999, 1, pytest.approx(0.3, 1e-3))]
-    assert nearest.records().tolist() == expected
-
-
 def test_merged_neighbors_are_those_of_both_logs():
     def counted(sessions, **options):
         corpus = Corpus.from_tokens(sessions, min_count=1, markers=False, **options)

@@ -19,7 +19,7 @@ def test_position_weights_equal_a_plain_loop():
     bag.positions.assign(random.normal(size=bag.positions.shape))
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(vectors)
-        ours = bag(vectors, tf.constant(weights), offsets=offsets)
+        ours = bag(vectors, tf.constant(weights))
         scale = {k: tf.concat([bag.positions.value[32 + k], tf.ones(2)], 0) for k in offsets}
         terms = [
             [weights[:, c + 2 + k, c, None] * scale[k] * vectors[:, c + 2 + k] for k in offsets]

@@ -45,11 +45,14 @@ copies = [copy.numpy() for copy in merged.embedding.embeddings.value.values]
 report["merged"] = {"purity": topic_purity(merged.word_vectors()), "equal": bool(np.array_equal(*copies))}
 
 report["batches"] = []
+long = tfwv.Corpus.from_tokens([["reda", "redb"] * 300_000], vocabulary=corpus.vocabulary)
 for average_every in (None, 8):
     with strategy.scope():
-        model = models.SkipGram(corpus.vocabulary)
+        model = models.SkipGram(corpus.vocabulary, subsample=0)
         model.compile(average_every=average_every)
-    report["batches"].append(model.training_data(data.windows(corpus)).usual_batch)
+    report["batches"].append(
+        model.training_data(data.windows(long)).element_spec["centers"].shape.num_elements()
+    )
 
 with strategy.scope():
     stream = RandomStream(0, purpose=1)

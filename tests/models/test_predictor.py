@@ -1,6 +1,7 @@
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import tfwv
 from tfwv.layers import SampledSoftmax, WordEmbedding
@@ -66,3 +67,56 @@ def test_a_functional_model_can_take_the_labels_as_an_input(tmp_path):
     loaded = keras.saving.load_model(tmp_path / "m.keras", compile=False)
     assert loaded.get_layer(head.name).tied_to is loaded.get_layer(table.name)
     np.testing.assert_allclose(loaded([X, Y], training=False), model([X, Y], training=False), atol=1e-6)
+
+
+class OwnBody(keras.Model):
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        self.table = keras.layers.Embedding(30, 8)
+
+    def call(self, ids):
+        return self.table(ids)
+
+
+@pytest.mark.parametrize("form", ["nested", "subclassed", "functional"])
+def test_a_head_stays_tied_to_a_table_at_any_depth(form, tmp_path):
+    body = (
+        OwnBody()
+        if form == "subclassed"
+        else keras.Sequential([keras.Sequential([keras.layers.Embedding(30, 8)])])
+    )
+    head = SampledSoftmax(30, 8, tied_to=body.table if form == "subclassed" else body.layers[0].layers[0])
+    ids = keras.Input((5,), dtype="int32")
+    model = keras.Model(ids, head(body(ids))) if form == "functional" else Predictor(body, head)
+    expected = model(X)
+    model.save(tmp_path / "m.keras")
+    loaded = tfwv.load_model(tmp_path / "m.keras", {"OwnBody": OwnBody})
+    assert len(loaded.weights) == len(model.weights)
+    np.testing.assert_allclose(loaded(X), expected, atol=1e-6)
+
+
+def test_a_loaded_model_exports_its_best_ids_and_refuses_a_stray_one(tmp_path):
+    model = small_model()
+    model.fit(X, Y, verbose=0)
+    model.save(tmp_path / "m.keras")
+    tfwv.load_model(tmp_path / "m.keras").export(tmp_path / "served", top_k=3, exclude_inputs=True)
+    served, ids = tf.saved_model.load(tmp_path / "served"), tf.constant(X, tf.int32)
+    scores = np.array(model(X))
+    np.testing.assert_allclose(served.serve(ids), scores, atol=1e-5)
+    for row, own in zip(scores, X, strict=True):
+        row[:, own] = -np.inf
+    np.testing.assert_array_equal(
+        served.signatures["serving_default"](ids)["ids"], np.argsort(-scores)[..., :3]
+    )
+    with pytest.raises(tf.errors.InvalidArgumentError, match="out of range"):
+        served.serve(ids + 99999)
+
+
+def test_top_k_with_exclusions_in_a_functional_model(tmp_path):
+    history = keras.Input((2,), dtype="int32")
+    hidden = keras.layers.GlobalAveragePooling1D()(WordEmbedding(4, 3)(history))
+    model = keras.Model(history, SampledSoftmax(4, 2, counts=[8, 4, 2, 1]).top_k(hidden, 3, exclude=history))
+    model.save(tmp_path / "m.keras")
+    scores, ids = tfwv.load_model(tmp_path / "m.keras").predict(np.array([[0, 0], [2, 1]]), verbose=0)
+    assert ids.tolist() == [[1, 2, 3], [0, 3, -1]]
+    np.testing.assert_allclose(np.exp(scores[0]) * 15, [4, 2, 1], rtol=1e-5)

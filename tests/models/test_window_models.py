@@ -12,7 +12,7 @@ from tfwv.models import CBOW, NeuralLM, SkipGram
 from tfwv.nn.encoders.window import Window
 from tfwv.text.subwords import Subwords
 
-OBJECTIVES = list(SkipGram.RECIPES)
+OBJECTIVES = ["negative", "nce", "sampled-softmax", "hierarchical", "softmax"]
 
 
 def trained(kind, corpus, *args, **settings):
@@ -64,7 +64,7 @@ def test_the_block_loss_and_its_gradients_equal_a_double_loop(seed):
         table.assign(values)
     noise = random.integers(4, len(inputs), 4).astype(np.int32)
     with tf.GradientTape() as tape:
-        block = model.block(first_batch(corpus, window), training=True)
+        block = model.block(Window(**first_batch(corpus, window)), training=True)
         loss = tf.reduce_sum(
             model.objective.noise_loss(*block, tf.constant(np.tile(noise[:, None], (64, 1, 1))))
         )
@@ -100,7 +100,7 @@ def test_cbows_hidden_vector_by_hand(settings, shares):
     corpus = tfwv.Corpus.from_tokens([list("abcdefg")], min_count=1)
     model, index = CBOW(corpus.vocabulary, 4, **settings), corpus.vocabulary.index
     batch = first_batch(corpus, 2)
-    hidden, _, _ = model.encode(Window(**batch, context=model.context), training=False)
+    hidden, _, _ = model.block(Window(**batch, context=model.recipe.context), training=False)
     expected = sum(share * model.embedding.vectors()[index[word]] for word, share in shares.items())
     np.testing.assert_allclose(hidden[batch["centers"] == index["d"]][0], expected, atol=1e-6)
 
@@ -151,7 +151,7 @@ def test_perplexity_is_that_of_predicting_word_by_word(objective):
         (SkipGram, lambda c: tf.data.Dataset.from_tensors(([4, 5], [4, 999])), "out of range"),
         (CBOW, lambda c: pairs(c).batch(8), "windows"),
         (NeuralLM, lambda c: windows(c, subsample=1e-3), "subsamples"),
-        (NeuralLM, lambda c: windows(c).take(3), "subsamples"),
+        (NeuralLM, lambda c: tf.data.Dataset.sample_from_datasets([windows(c)] * 2), "subsamples"),
         (NeuralLM, lambda c: windows(c, 2), "history is 4"),
     ],
 )
@@ -206,5 +206,6 @@ def test_whitening_evens_out_the_variances_and_treats_unseen_words_alike(topics)
 def test_wider_rows_get_a_smaller_batch(settings, centers):
     corpus = tfwv.Corpus.from_tokens([["a", "b"] * 250_000])
     model = SkipGram(corpus.vocabulary, **settings)
-    assert model.training_data(windows(corpus, subsample=0)).rows * 32 == centers
-    assert model.training_data(windows(corpus, subsample=0, batch_size=64)).rows == 2
+    for batch_size, expected in [(None, centers), (64, 64)]:
+        dataset = model.training_data(windows(corpus, subsample=0, batch_size=batch_size))
+        assert dataset.element_spec["centers"].shape.num_elements() == expected

@@ -8,8 +8,10 @@ import pytest
 
 import tfwv
 from tests.toy import topic_purity
-from tfwv.training import Settings, checkpoints, train
-from tfwv.training.checkpoints import Checkpoints, Interrupted
+from tfwv.errors import Interrupted
+from tfwv.settings import resolve
+from tfwv.training import Settings, checkpoint_file, train
+from tfwv.training.checkpoints import Checkpoints
 from tfwv.training.workspace import workspace
 
 SMALL = Settings(dim=8, epochs=2)
@@ -63,11 +65,11 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_resuming_is_guarded(topics_f
 
     out, options = tmp_path / "run", {"work_dir": tmp_path / "work"}
     with monkeypatch.context() as patch:
-        stop_at(patch, 2, lambda: patch.setattr(checkpoints.np, "savez", write_half))
-        with pytest.raises(OSError, match="No space"):
+        stop_at(patch, 2, lambda: patch.setattr(checkpoint_file.np, "savez", write_half))
+        with pytest.raises(tfwv.InputError, match="No space"):
             run(topics_file, out, checkpoint_every=0, **options)
     [checkpoint] = (tmp_path / "work").glob("*/*")
-    assert checkpoints.read_checkpoint(checkpoint)[1].step == 64
+    assert checkpoint_file.read_checkpoint(checkpoint)[1].step == 64
 
     other = tmp_path / "other.txt"
     other.write_text(topics_file.read_text() + "reda redb\n")
@@ -103,11 +105,9 @@ def test_a_run_is_whole_and_replaced_only_by_a_whole_run(topics_file, tmp_path):
     with workspace(out, None, "work"), pytest.raises(tfwv.InputError, match="in use"):
         run(topics_file, out, overwrite=True)
     (out / "notes.txt").write_text("mine")
-    with pytest.raises(tfwv.InputError, match=r"also holds notes\.txt"):
-        run(topics_file, out, overwrite=True)
-    (out / "notes.txt").unlink()
-    assert stored(out) == before
+    assert stored(out) == before | {"notes.txt": b"mine"}
     assert run(topics_file, out, overwrite=True).dim == 8
+    assert (out / "notes.txt").read_text() == "mine"
 
 
 def test_too_little_disk_is_refused_before_training(topics_file, tmp_path, monkeypatch):
@@ -136,4 +136,4 @@ def test_bad_settings_are_refused_before_reading(settings, message, tmp_path):
 
 def test_a_setting_with_no_effect_is_pointed_out():
     with pytest.warns(UserWarning, match="--negatives has no effect"):
-        Settings(objective="softmax", negatives=3).resolved()
+        resolve(Settings(objective="softmax", negatives=3))

@@ -1,6 +1,6 @@
-import dataclasses
 import json
 
+import keras_tuner
 import numpy as np
 import pytest
 
@@ -87,7 +87,5 @@ def test_the_search_closes_in_on_the_best_and_repeats_nothing(topics, tmp_path, 
     [({}, 5), ({"position_dims": 4}, 8), ({"position_dims": 4, "window": 2}, 2)],
 )
 def test_a_search_starts_from_the_defaults_that_the_model_takes(flags, window, topics):
-    settings = Settings(model="cbow", dim=8, **flags).resolved()
-    recipe = dataclasses.asdict(settings.new_model(topics.vocabulary).recipe)
-    assert recipe["window"] == window
-    assert recipe.items() <= settings.in_force().items()
+    hypermodel = HyperModel(topics, None, Settings(model="cbow", dim=8, **flags))
+    assert hypermodel.build(keras_tuner.HyperParameters()).recipe.window == window

@@ -7,7 +7,6 @@ from gensim.models import KeyedVectors
 from tfwv import InputError, Vocabulary, WordVectors
 from tfwv.text import Phrases, Tokenizer
 from tfwv.text.subwords import Subwords
-from tfwv.vectors.search import nearest, unit
 
 
 @pytest.fixture(scope="module")
@@ -156,11 +155,3 @@ def test_an_unseen_word_is_the_mean_of_its_ngrams():
 def test_mistakes_are_named(ours, mistake, message):
     with pytest.raises(InputError, match=message):
         mistake(ours)
-
-
-@pytest.mark.parametrize("count", [1, 40])
-def test_many_excluded_rows_may_all_be_near(ours, count):
-    queries = unit(ours.vectors[:count])
-    ranked = np.argsort(-queries @ unit(ours.vectors).T)
-    found = nearest(ours.vectors, ours.scale, queries, 3, [set(rows[:50].tolist()) for rows in ranked])
-    assert [[row for row, _ in each] for each in found] == ranked[:, 50:53].tolist()

@@ -1,8 +1,8 @@
 import click
 
 from tfwv.cli.query_options import json_option, print_neighbors, top_option
-from tfwv.cli.quiet import import_tensorflow
 from tfwv.errors import InputError
+from tfwv.startup import import_tensorflow
 
 
 @click.command()

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfwv.cli.quiet import import_tensorflow
-from tfwv.cli.settings_options import settings_options
-from tfwv.errors import InputError
+from tfwv import startup, training
+from tfwv.cli.settings_options import settings_options, take_settings
+from tfwv.errors import InputError, Interrupted
 
 if TYPE_CHECKING:
     from tfwv.word_vectors import WordVectors
@@ -19,41 +19,27 @@ DEMO_WORDS = ("adam", "row", "width")
 
 @click.command()
 @settings_options
-@click.option("--validation", multiple=True, metavar="FILE", help="Held-out text to report the loss on.")
-@click.option("--init-from", metavar="RUN", help="Continue a run or a vector file on this corpus.")
-@click.option("--freeze", is_flag=True, help="With --init-from, train only the new words.")
-@click.option("--drop-unseen", is_flag=True, help="With --init-from, drop old words that the corpus lacks.")
+@click.option("--validation", multiple=True, metavar="FILE", help="Held-out text or sessions to report on.")
 @click.option("--resume", is_flag=True, help="Go on from the last checkpoint of the same command.")
 @click.option("--checkpoint-every", type=click.FloatRange(min=0), default=120, metavar="SECONDS")
 @click.option(
     "--strategy", type=click.Choice(["default", "mirrored", "multi-worker", "tpu"]), default="default"
 )
-@click.option(
-    "--average-every",
-    type=click.IntRange(min=1),
-    metavar="STEPS",
-    help="Let replicas train alone and merge them this often, rather than exchange every step's gradients.",
-)
 def train(corpus: tuple[str, ...], out: str, **options: Any) -> None:
-    """Train word vectors on CORPUS: files, folders, globs, URLs or - for standard input.
+    """Train word vectors on CORPUS: files, folders, globs, URLs, a saved corpus or count matrix, or - for standard input.
 
     A line is a sentence. With no CORPUS, it trains on the docstrings of TensorFlow, Keras and NumPy.
     """
-    import_tensorflow()
-    from tfwv import training
-
-    names = "validation", "resume", "overwrite", "checkpoint_every", "work_dir", "strategy"
-    job = {name: options.pop(name) for name in names}
+    startup.own_the_process()
+    settings = take_settings(options)
     with training_errors():
-        vectors = training.train(corpus, out, training.Settings(**options), **job)
+        vectors = training.train(corpus, out, settings, **options)
     if vectors is not None:
         _show_neighbors(vectors, out, () if corpus else DEMO_WORDS)
 
 
 @contextmanager
 def training_errors() -> Iterator[None]:
-    from tfwv.training.checkpoints import Interrupted
-
     try:
         yield
     except FloatingPointError as error:

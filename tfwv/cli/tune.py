@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from tfwv.cli.quiet import import_tensorflow
-from tfwv.cli.settings_options import settings_options
+from tfwv import startup
+from tfwv.cli.settings_options import settings_options, take_settings
 from tfwv.cli.train import training_errors
 
 
@@ -16,26 +16,26 @@ from tfwv.cli.train import training_errors
     "files",
     multiple=True,
     metavar="FILE",
-    help="An analogy or word-pair file to score on; may be repeated.  [default: held-out text]",
+    help="An analogy or word-pair file, or a held-out log, to score on; may be repeated.  [default: held-out data]",
 )
 @click.option("--trials", type=click.IntRange(min=1), default=10, help="How many settings to try.")
 @click.option(
     "--resume", is_flag=True, expose_value=False, help="Not needed: a stopped search always goes on."
 )
 def tune(corpus: tuple[str, ...], out: str, files: tuple[str, ...], **options: Any) -> None:
-    """Search dim, window, negatives, learning rate and subsampling, and train the best into --out.
+    """Search the settings that matter to this model and data, and train the best into --out.
 
     A setting that is given as a flag stays fixed.
     """
-    import_tensorflow()
-    from tfwv.training import Settings, tuning
+    settings = take_settings(options)
+    startup.import_tensorflow()
+    from tfwv.training import tuning
 
-    job = {name: options.pop(name) for name in ("trials", "overwrite", "work_dir")}
     with training_errors():
-        trials = tuning.tune(corpus, out, Settings(**options), evaluation_files=files, **job)
-    click.echo("".join(f"{name:>15}" for name in trials[0]))
+        trials = tuning.tune(corpus, out, settings, evaluation_files=files, **options)
+    click.echo("".join(f"{name:>18}" for name in trials[0]))
     for trial in trials:
         click.echo(
-            "".join(f"{'failed' if value is None else format(value, '.4g'):>15}" for value in trial.values())
+            "".join(f"{'failed' if value is None else format(value, '.4g'):>18}" for value in trial.values())
         )
     click.echo(f"Saved the best, trial {trials[0]['trial']}, in {out}.")

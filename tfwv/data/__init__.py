@@ -1,7 +1,6 @@
-"""Corpora, and the tf.data pipelines that train on them."""
+"""The tf.data pipelines that models train on."""
 
-from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
-from tfwv.corpus.corpus import Corpus
+from tfwv.corpus import CooccurrenceMatrix, Corpus
 from tfwv.data.cooccurrences import cooccurrences
 from tfwv.data.pairs import labeled_pairs, pairs
 from tfwv.data.windows import windows

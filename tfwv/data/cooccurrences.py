@@ -1,109 +1,124 @@
 """Batches of co-occurrence cells: what GloVe trains on."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import functools
+import math
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from tfwv.checks import check_number, check_whole
-from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
-from tfwv.corpus.corpus import Corpus
-from tfwv.data.feed import PIECE, Arrays, Feed, rows_for, sample_bound
-from tfwv.text import Vocabulary
+from tfwv.corpus import CooccurrenceMatrix, Corpus
+from tfwv.corpus.counted import counted, counted_with
+from tfwv.data.feed import Feed, new_feed, without_autograph
+from tfwv.data.pools import PIECE, Tensors, pooled, pools_of, random_key, rows_for, sample_bound
+from tfwv.errors import InputError
+from tfwv.settings import Settings, resolve
+from tfwv.threads import threaded_map
+
+USUAL_CELLS = 8192
+_COUNTING = ("window", "context", "weighting", "unordered")
 
 
 def cooccurrences(
     source: Corpus | CooccurrenceMatrix,
-    window: int = 15,
+    window: int | None = None,
     *,
-    x_max: float = 10.0,
-    alpha: float = 0.75,
+    symmetric: bool | None = None,
+    weighting: str | None = None,
+    x_max: float | None = None,
+    alpha: float | None = None,
     batch_size: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     **counting: Any,
 ) -> tf.data.Dataset:
-    """One epoch of cells, sampled and shuffled afresh each time.
+    """One epoch of cells, sampled and shuffled afresh each time that it is iterated.
 
     Most cells weigh next to nothing in GloVe's loss. So a cell is kept with a chance equal to its weight,
     min(1, (count / x_max) ** alpha), and `GloVe` divides by that chance, which leaves the loss unbiased.
+    `fit` replaces each None with the model's own setting. Elsewhere they mean GloVe's defaults.
 
     Args:
         source: A corpus to count, or a matrix that was counted before.
-        window, **counting: For `CooccurrenceMatrix.count`.
-        x_max, alpha: Best equal to the model's. An `alpha` of 0 keeps every cell.
+        window, symmetric, weighting, **counting: For `CooccurrenceMatrix.count`.
+        x_max, alpha: Those of the chance. An `alpha` of 0 keeps every cell.
         batch_size: Cells a step. By default 8,192, or less for a matrix that would then have few steps.
 
     Returns:
         Batches of `rows` and `columns` (int32), `counts` and `chances` (float32), each [batch_size].
         Empty places are 0.
+
+    >>> corpus = Corpus.from_texts(["a b"], min_count=1, markers=False)
+    >>> sorted(next(iter(cooccurrences(corpus, alpha=0, batch_size=2)))["rows"].numpy().tolist())
+    [4, 5]
     """
-    if isinstance(source, Corpus):
-        source = CooccurrenceMatrix.count(source, window, **counting)
-    return CellFeed(source, x_max, alpha, batch_size, seed).dataset()
+    if not isinstance(source, Corpus | CooccurrenceMatrix):
+        raise InputError(f"Expected a Corpus or a CooccurrenceMatrix. Received: {source!r:.80}")
+    context = None if symmetric is None else "both" if symmetric else "left"
+    given = Settings(
+        window=window,
+        context=context,
+        weighting=weighting,
+        x_max=x_max,
+        alpha=alpha,
+        batch_size=batch_size,
+        seed=seed,
+    )
+    if isinstance(source, CooccurrenceMatrix):
+        given = counted_with(source, given.changed(model="glove"))
+
+    @functools.lru_cache(1)
+    def cells(recipe: Settings) -> _Cells:
+        return _Cells(matrix(recipe.only(*_COUNTING)), recipe.x_max or 1, recipe.alpha or 0)
+
+    @functools.lru_cache(1)
+    def matrix(recipe: Settings) -> CooccurrenceMatrix:
+        return counted(source, recipe, **counting)
+
+    @without_autograph
+    def make(recipe: Settings) -> Feed:
+        recipe = defaults.changed(**recipe.given() | given.given())
+        found, seed = cells(recipe.only(*_COUNTING, "x_max", "alpha")), recipe.seed or 0
+        rows = recipe.batch_size or rows_for(sum(found.capacities), least=64, most=USUAL_CELLS)
+        steps = [math.ceil(capacity / rows) for capacity in found.capacities]
+
+        def batches(epochs: tf.data.Dataset) -> tf.data.Dataset:
+            return pooled(epochs, lambda epoch, pool: found.sample(seed, epoch, pool), steps, rows, seed)
+
+        shaping = counted_with(found.matrix, recipe.only("model", "batch_size"))
+        return new_feed(batches, sum(steps), make, found.matrix.vocabulary, shaping)
+
+    defaults = resolve(Settings(model="glove"))
+    return make(defaults)
 
 
-@dataclass
-class CellFeed(Feed):
-    USUAL_ROWS = 8192
+class _Cells:
+    """The pools of a matrix."""
 
-    matrix: CooccurrenceMatrix
-    x_max: float
-    alpha: float
-    batch_size: int | None
-    seed: int
+    def __init__(self, matrix: CooccurrenceMatrix, x_max: float, alpha: float) -> None:
+        self.matrix, self.x_max, self.alpha = matrix, x_max, alpha
+        self.pools = pools_of(matrix.size)
+        self.capacities = list(threaded_map(self._capacity, range(len(self.pools))))
 
-    def __post_init__(self) -> None:
-        check_number("x_max", self.x_max, above=0)
-        check_number("alpha", self.alpha, least=0)
-        if self.batch_size is not None:
-            check_whole("batch_size", self.batch_size, most=2**20)
-        check_whole("seed", self.seed, least=0)
-
-    @property
-    def vocabulary(self) -> Vocabulary:
-        return self.matrix.vocabulary
-
-    @property
-    def records(self) -> int:
-        return self.matrix.size
-
-    @cached_property
-    def rows(self) -> int:
-        return self.batch_size or rows_for(sum(self._capacities), least=64, most=self.USUAL_ROWS)
-
-    @property
-    def element_spec(self) -> dict[str, tf.TensorSpec]:
-        ids, values = tf.TensorSpec([self.rows], tf.int32), tf.TensorSpec([self.rows], tf.float32)
-        return {"rows": ids, "columns": ids, "counts": values, "chances": values}
-
-    @cached_property
-    def _capacities(self) -> list[int]:
-        copies = 2 if self.matrix.symmetric else 1
-        return [copies * sample_bound(self._read(pieces)[-1]) for pieces in self.pools]
-
-    def capacity(self, pool: int) -> int:
-        return self._capacities[pool]
-
-    def sample(self, pool: int, draw: int) -> Arrays:
-        cells = self._read(self.pools[pool])
+    def sample(self, seed: int, epoch: tf.Tensor, pool: tf.Tensor) -> Tensors:
+        read = tf.numpy_function(self._read, [pool], [tf.int32, tf.int32, tf.float32], stateful=False)
+        rows, columns, counts = (tf.ensure_shape(values, [None]) for values in read)
+        chances = tf.exp(self.alpha * tf.minimum(tf.math.log(counts / self.x_max), 0))
         # A cell's turns come evenly from a random phase, so its share of them is exact, not just on average.
-        phases = np.random.default_rng([self.seed, pool, 2]).integers(
-            2**32, size=len(cells[-1]), dtype=np.uint32
-        )
-        strides = (cells[-1] * np.float32(2**32 - 2**8)).astype(np.uint32)
-        kept = np.flatnonzero((phases + strides * np.uint32(draw) < strides) | (cells[-1] == 1))
-        rows, columns, counts, chances = (array.take(kept) for array in cells)
-        sample = {"rows": rows, "columns": columns, "counts": counts, "chances": chances}
+        turns = tf.random.stateless_uniform(tf.shape(counts), random_key(seed, 2, 0, pool))
+        turns += chances * tf.cast(epoch, tf.float32)
+        kept = tf.where(turns - tf.floor(turns) < chances)[:, 0]
+        cells = {"rows": rows, "columns": columns, "counts": counts, "chances": chances}
+        cells = {name: tf.gather(values, kept) for name, values in cells.items()}
         if not self.matrix.symmetric:
-            return sample
-        mirrored = sample | {"rows": columns, "columns": rows}  # only one triangle is stored
-        off_diagonal = rows != columns
-        return {name: np.concatenate([sample[name], mirrored[name][off_diagonal]]) for name in sample}
+            return cells
+        mirrored = cells | {"rows": cells["columns"], "columns": cells["rows"]}  # one triangle is stored
+        off_diagonal = tf.where(cells["rows"] != cells["columns"])[:, 0]
+        return {name: tf.concat([cells[name], tf.gather(mirrored[name], off_diagonal)], 0) for name in cells}
 
-    def _read(self, pieces: range) -> tuple[np.ndarray, ...]:
-        parts = [self.matrix.read(start, min(start + PIECE, self.records)) for start in pieces]
-        rows, columns, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        counts = counts.astype(np.float32, copy=False)
-        return rows, columns, counts, np.minimum(counts / self.x_max, 1) ** self.alpha
+    def _capacity(self, pool: int) -> int:
+        chances = np.minimum(self._read(pool)[-1] / self.x_max, 1) ** self.alpha
+        return sample_bound(chances) * (2 if self.matrix.symmetric else 1)
+
+    def _read(self, pool: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows, columns, counts = zip(*(self.matrix.read(s, s + PIECE) for s in self.pools[pool]), strict=True)
+        return np.concatenate(rows), np.concatenate(columns), np.concatenate(counts, dtype=np.float32)

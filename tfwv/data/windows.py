@@ -1,140 +1,84 @@
 """Blocks of consecutive words with their context: what skip-gram, CBOW and the language model train on."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
 import tensorflow as tf
-from numpy.lib.stride_tricks import sliding_window_view
 
-from tfwv.checks import check_number, check_whole
-from tfwv.corpus.corpus import Corpus
-from tfwv.data.feed import PIECE, Arrays, Feed, rows_for, sample_bound
-from tfwv.text import END, PADDING, START, UNKNOWN, Vocabulary
+from tfwv.corpus import Corpus
+from tfwv.data.blocks import Blocks, vocabulary_of
+from tfwv.data.feed import Feed, new_feed, without_autograph
+from tfwv.data.framing import BLOCK
+from tfwv.data.pools import rows_for
+from tfwv.settings import Settings, resolve
+from tfwv.text import RESERVED, Vocabulary
 
-BLOCK = 32  # center words a block
-MAX_WINDOW = 1000
+ROWS_WITHOUT_COUNTS = 16
 
 
 def windows(
-    corpus: Corpus,
+    corpus: Corpus | tf.data.Dataset,
     window: int | None = None,
     *,
+    vocabulary: Vocabulary | None = None,
     subsample: float | None = None,
     batch_size: int | None = None,
     keep_unknown: bool | None = None,
-    seed: int = 0,
+    markers: bool | None = None,
+    unordered: bool | None = None,
+    seed: int | None = None,
 ) -> tf.data.Dataset:
-    """One epoch of the corpus as shuffled blocks, subsampled and shuffled afresh each time.
+    """One epoch as batches of blocks, subsampled and shuffled afresh each time that it is iterated.
 
-    `fit` replaces each `None` with the model's own default. Elsewhere they mean skip-gram's.
+    `fit` replaces each None with the model's own setting. Elsewhere they mean skip-gram's.
 
     Args:
+        corpus: A `Corpus`, or a dataset of id sequences: [length], or batches, ragged or padded with 0.
         window: Context words on each side of a center.
+        vocabulary: That of a dataset's ids. Subsampling and the default batch follow its counts.
         subsample: word2vec's threshold for dropping frequent words; 0 keeps all.
-        batch_size: Center words a step, rounded up to whole blocks. By default 4,096, or the model's
-            `usual_batch`; less for a corpus that would then have few steps.
+        batch_size: Centers a step, rounded up to whole blocks.
         keep_unknown: Whether words outside the vocabulary hold their place, as `UNKNOWN`.
+        markers: Whether `<start>` and `<end>` are words. By default, if the vocabulary counted them.
+        unordered: Shuffles each sentence, for baskets.
 
     Returns:
         Batches of int32 tensors: `centers` [blocks, 32]; `ids` [blocks, 32 + 2 * window], the same words
-        with their context; and `sentences`, like `ids`, equal within a sentence. Empty places are 0.
+        with their context; and `sentences`, like `ids`, equal within a sentence. Empty places are 0. A
+        weighted corpus adds `weights`, like `centers`, and so may you.
+
+    >>> corpus = Corpus.from_texts(["a b c"], min_count=1, markers=False)
+    >>> batch = next(iter(windows(corpus, window=2, subsample=0, batch_size=32)))
+    >>> batch["ids"].numpy()[0, :6].tolist()
+    [0, 0, 4, 5, 6, 0]
     """
-    return WindowFeed(corpus, window, subsample, batch_size, keep_unknown, seed).dataset()
+    words = vocabulary_of(corpus, vocabulary)
+    given = Settings(
+        window=window,
+        subsample=subsample,
+        batch_size=batch_size,
+        markers=markers,
+        unordered=unordered,
+        seed=seed,
+    )
+
+    @without_autograph
+    def make(recipe: Settings) -> Feed:
+        recipe = recipe.changed(**given.given())
+        keeps = recipe.model == "lm" if keep_unknown is None else keep_unknown
+        blocks = Blocks(corpus, words, recipe, keeps)
+        rows = _rows(blocks, recipe)
+        length = sum(blocks.steps(rows)) if isinstance(corpus, Corpus) else None
+        shaping = recipe.only("window", "subsample", "batch_size", "unordered")
+        return new_feed(lambda epochs: blocks.shuffled(epochs, rows), length, make, words, shaping, keeps)
+
+    return make(resolve(Settings(), counts=words.counts[RESERVED:]))
 
 
-@dataclass
-class WindowFeed(Feed):
-    USUAL_ROWS = 128
-
-    corpus: Corpus
-    window: int | None = None
-    subsample: float | None = None
-    batch_size: int | None = None
-    keep_unknown: bool | None = None
-    seed: int = 0
-    usual_batch: int | None = None
-
-    def __post_init__(self) -> None:
-        self.width = check_whole("window", 5 if self.window is None else self.window, most=MAX_WINDOW)
-        self.threshold = check_number(
-            "subsample", 1e-3 if self.subsample is None else self.subsample, least=0
-        )
-        if self.batch_size is not None:
-            check_whole("batch_size", self.batch_size, most=2**20)
-        check_whole("seed", self.seed, least=0)
-
-    @property
-    def vocabulary(self) -> Vocabulary:
-        return self.corpus.vocabulary
-
-    @property
-    def records(self) -> int:
-        return self.corpus.size
-
-    @cached_property
-    def chances(self) -> np.ndarray:
-        """The chance that an occurrence of each id is kept."""
-        counts = self.corpus.counts.astype(np.float64)
-        used = np.ones(len(counts), bool)
-        used[PADDING], used[UNKNOWN] = False, bool(self.keep_unknown)
-        used[[START, END]] = self.corpus.markers
-        if not self.threshold:
-            return used.astype(np.float32)
-        ratio = self.threshold * counts[used].sum() / np.maximum(counts, 1)
-        return (used * np.minimum(1, np.sqrt(ratio) + ratio)).astype(np.float32)
-
-    @cached_property
-    def centers(self) -> float:
-        """The expected number of center words in an epoch."""
-        return float((self.chances * self.corpus.counts).sum())
-
-    @cached_property
-    def rows(self) -> int:
-        if self.batch_size is not None:
-            return math.ceil(self.batch_size / BLOCK)
-        usual = math.ceil(self.usual_batch / BLOCK) if self.usual_batch else self.USUAL_ROWS
-        return rows_for(self.centers / BLOCK, least=2, most=usual)
-
-    @property
-    def element_spec(self) -> dict[str, tf.TensorSpec]:
-        span = tf.TensorSpec([self.rows, BLOCK + 2 * self.width], tf.int32)
-        return {"centers": tf.TensorSpec([self.rows, BLOCK], tf.int32), "ids": span, "sentences": span}
-
-    def capacity(self, pool: int) -> int:
-        pieces = self.pools[pool]
-        return sample_bound(self.chances.take(self._read(pieces, 0))) // BLOCK + len(pieces)
-
-    def sample(self, pool: int, draw: int) -> Arrays:
-        random = np.random.default_rng([self.seed, draw, pool, 2])
-        # A piece's first and last words take their context from margins, wide enough to outlast subsampling.
-        margin = min(4 * PIECE, 32 + math.ceil(3 * self.width * self.records / max(self.centers, 1)))
-        text = self._read(self.pools[pool], margin)
-        row_starts = np.arange(len(text)) * text.shape[1]
-        kept = np.flatnonzero(random.random(text.shape, np.float32) < self.chances.take(text))
-        breaks = text == START
-        breaks[:, 0] = True
-        sentences = np.cumsum(breaks, dtype=np.int32).take(kept)
-        ids = text.take(kept)
-
-        first = np.searchsorted(kept, row_starts + margin)
-        stop = np.searchsorted(kept, row_starts + margin + PIECE)
-        starts = first[:, None] + np.arange(0, PIECE, BLOCK)
-        left = stop[:, None] - starts
-        starts, left = starts[left > 0], left[left > 0]
-
-        def spans(values: np.ndarray) -> np.ndarray:
-            padded = np.pad(values, (self.width, BLOCK + self.width))
-            return sliding_window_view(padded, BLOCK + 2 * self.width)[starts]
-
-        ids = spans(ids)
-        centers = ids[:, self.width : -self.width] * (np.arange(BLOCK) < left[:, None])
-        return {"centers": centers, "ids": ids, "sentences": spans(sentences)}
-
-    def _read(self, pieces: range, margin: int) -> np.ndarray:
-        text = np.zeros((len(pieces), PIECE + 2 * margin), np.int32)
-        for row, start in zip(text, pieces, strict=True):
-            ids = self.corpus.read(max(start - margin, 0), min(start + PIECE + margin, self.records))
-            row[max(margin - start, 0) :][: len(ids)] = ids
-        return text
+def _rows(blocks: Blocks, recipe: Settings) -> int:
+    if recipe.batch_size:
+        return math.ceil(recipe.batch_size / BLOCK)
+    if not blocks.is_counted:
+        return ROWS_WITHOUT_COUNTS
+    # The quickest batch is about the largest whose rows stay in a core's cache.
+    usual = (recipe.usual_batch or 1) * 2.0 ** round(math.log2(100 / (recipe.dim or 1)))
+    return rows_for(blocks.centers / BLOCK, least=2, most=math.ceil(min(max(usual, 512), 4096) / BLOCK))

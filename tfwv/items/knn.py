@@ -31,15 +31,21 @@ def count_neighbors(corpus: Corpus, work_dir: StrPath | None = None) -> np.ndarr
 def find_neighbors(matrix: CooccurrenceMatrix) -> np.ndarray:
     """Each item's 200 most similar items, or as few as 20 in a large catalog, as `NEIGHBOR` records."""
     size = len(matrix.vocabulary) - RESERVED
+    most = _kept(size)
     totals = np.zeros(size)
-    for first, second, counts in _pairs(matrix):
-        totals += np.bincount(first, counts, size) + np.bincount(second, counts, size)
-    scale, nearest = (np.maximum(totals, 1e-9) ** -0.5).astype(np.float32), _Nearest(size)
-    for first, second, counts in _pairs(matrix):
-        similarities = counts.astype(np.float32) * scale.take(first) * scale.take(second)
-        nearest.add(first, second, similarities)
-        nearest.add(second, first, similarities)
-    return nearest.records()
+    for items, _, counts in _pairs(matrix):
+        totals += np.bincount(items, counts, size)
+    scale = (np.maximum(totals, 1e-9) ** -0.5).astype(np.float32)
+
+    kept: list[np.ndarray] = []
+    floors, pending = np.zeros(size, np.float32), 0
+    for items, neighbors, counts in _pairs(matrix):
+        similarities = counts * (scale.take(items) * scale.take(neighbors))
+        high = np.flatnonzero(similarities > floors.take(items))
+        kept.append(np.rec.fromarrays([items[high], neighbors[high], similarities[high]], NEIGHBOR))
+        if (pending := pending + len(high)) > _IN_ALL // 2:
+            kept, pending = _pruned(kept, floors, most), 0
+    return np.concatenate(_pruned(kept, floors, most)).view(NEIGHBOR, np.ndarray)
 
 
 def merge_neighbors(old: VectorTable, new: VectorTable, counts: np.ndarray) -> np.ndarray | None:
@@ -52,72 +58,50 @@ def merge_neighbors(old: VectorTable, new: VectorTable, counts: np.ndarray) -> n
     if old.neighbors is None or new.neighbors is None:
         return new.neighbors
     rows = np.array([new.vocabulary.index.get(word, 0) for word in old.words]) - RESERVED
-    kept, totals = np.flatnonzero(rows >= 0), np.maximum(new.counts, 1)
-    shares = np.sqrt(old.counts[kept] / totals[rows[kept]], dtype=np.float32)
-    before = scipy.sparse.csr_array((shares, (rows[kept], kept)), (len(new), len(old)))
-    now = scipy.sparse.diags_array(np.sqrt(counts[RESERVED:] / totals, dtype=np.float32))
+    kept, shape = np.flatnonzero(rows >= 0), (len(new), len(old))
+    moved = scipy.sparse.csr_array((np.sqrt(old.counts[kept], dtype=np.float32), (rows[kept], kept)), shape)
+    fresh = scipy.sparse.diags_array(np.sqrt(counts[RESERVED:], dtype=np.float32))
     cells = (
-        before @ _matrix(old.neighbors, len(old)) @ before.T + now @ _matrix(new.neighbors, len(new)) @ now
+        moved @ _matrix(old.neighbors, len(old)) @ moved.T + fresh @ _matrix(new.neighbors, len(new)) @ fresh
+    ).tocoo()
+    scale = np.maximum(new.counts, 1) ** -0.5
+    merged = np.rec.fromarrays(
+        [cells.row, cells.col, cells.data * scale[cells.row] * scale[cells.col]], NEIGHBOR
     )
-    nearest = _Nearest(len(new))
-    nearest.add(*(cells := cells.tocoo()).coords, cells.data)
-    return nearest.records()
+    return _pruned([merged], np.zeros(len(new), np.float32), _kept(len(new)))[0].view(NEIGHBOR, np.ndarray)
 
 
-class _Nearest:
-    """Keeps each item's most similar neighbors, in bounded memory.
-
-    A cell is one integer, with the bits of (item, similarity, neighbor): positive floats sort as their bits
-    do, and sorting integers is several times quicker than argsort. From 65,536 items the floats lose digits.
-    """
-
-    def __init__(self, size: int) -> None:
-        self._size, self._most = size, min(max(_IN_ALL // size, _FEWEST), _MOST)
-        self._id_bits = size.bit_length()
-        self._lost_bits = max(2 * self._id_bits - 32, 0)
-        self._item_shift = self._id_bits + 31 - self._lost_bits
-        self._parts, self._pending = [np.empty(0, np.int64)], 0
-
-    def add(self, items: np.ndarray, neighbors: np.ndarray, similarities: np.ndarray) -> None:
-        keys = items.astype(np.int64) << (31 - self._lost_bits)
-        keys |= similarities.view(np.int32) >> self._lost_bits
-        keys <<= self._id_bits
-        keys |= neighbors
-        self._parts.append(keys)
-        self._pending += len(keys)
-        if self._pending > _IN_ALL:
-            self._prune()
-
-    def records(self) -> np.ndarray:
-        keys = self._prune()
-        records = np.empty(len(keys), NEIGHBOR)
-        records["item"], records["neighbor"] = keys >> self._item_shift, keys & ((1 << self._id_bits) - 1)
-        bits = (keys >> self._id_bits << self._lost_bits).astype(np.int32) & (2**31 - 1)
-        records["similarity"] = bits.view(np.float32)
-        return records
-
-    def _prune(self) -> np.ndarray:
-        keys, self._parts = np.concatenate(self._parts), []
-        keys.sort()
-        lengths = np.diff(keys.searchsorted(np.arange(self._size + 1) << self._item_shift))
-        kept = np.minimum(lengths, self._most)
-        keys = keys[np.repeat(np.tile([False, True], self._size), np.c_[lengths - kept, kept].ravel())]
-        self._parts, self._pending = [keys], 0
-        return keys
-
-
-def _pairs(matrix: CooccurrenceMatrix) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """The counts of two different items, each pair once."""
-    for start in range(0, matrix.size, _CHUNK):
-        rows, columns, counts = matrix.read(start, start + _CHUNK)
-        wanted = (rows != columns) & (np.minimum(rows, columns) >= RESERVED)
-        yield rows[wanted] - RESERVED, columns[wanted] - RESERVED, counts[wanted]
+def _kept(size: int) -> int:
+    return min(max(_IN_ALL // size, _FEWEST), _MOST)
 
 
 def _matrix(neighbors: np.ndarray, size: int) -> Any:
     """The similarities among the first `size` rows."""
     cells = neighbors[np.maximum(neighbors["item"], neighbors["neighbor"]) < size]
     return scipy.sparse.csr_array((cells["similarity"], (cells["item"], cells["neighbor"])), (size, size))
+
+
+def _pairs(matrix: CooccurrenceMatrix) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The counts of two different items, in both directions."""
+    for start in range(0, matrix.size, _CHUNK):
+        rows, columns, values = matrix.read(start, start + _CHUNK)
+        wanted = np.flatnonzero((rows != columns) & (np.minimum(rows, columns) >= RESERVED))
+        rows, columns, counts = rows[wanted] - RESERVED, columns[wanted] - RESERVED, values[wanted]
+        yield rows, columns, counts.astype(np.float32)
+        yield columns, rows, counts.astype(np.float32)
+
+
+def _pruned(parts: list[np.ndarray], floors: np.ndarray, most: int) -> list[np.ndarray]:
+    """Raises the floor of each item to the similarity of its `most`-th neighbor, and drops those below."""
+    # Positive floats sort as their bits do, and sorting plain integers is several times quicker than argsort.
+    keys = np.concatenate([part["item"] for part in parts], dtype=np.int64)
+    lengths = np.bincount(keys, minlength=len(floors))
+    keys <<= 32
+    keys |= np.concatenate([part["similarity"] for part in parts]).view(np.int32)
+    keys.sort()
+    full = lengths > most
+    floors[full] = keys[lengths.cumsum()[full] - most].astype(np.int32).view(np.float32)
+    return [part.take(np.flatnonzero(part["similarity"] >= floors.take(part["item"]))) for part in parts]
 
 
 def rank_by_neighbors(

@@ -6,6 +6,7 @@ from tfwv.losses.nce import NCELoss
 from tfwv.losses.negative_sampling import NegativeSamplingLoss
 from tfwv.losses.sampled_softmax import SampledSoftmaxLoss, sampled_softmax_loss
 from tfwv.losses.softmax import SoftmaxLoss, log_normalizer, softmax_loss
+from tfwv.private import require_tensorflow_backend
 
 __all__ = [
     "GloVeLoss",
@@ -19,3 +20,5 @@ __all__ = [
     "sampled_softmax_loss",
     "softmax_loss",
 ]
+
+require_tensorflow_backend()

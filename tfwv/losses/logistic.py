@@ -4,14 +4,18 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from tfwv.private import with_custom_gradient
+
 
 def logistic_loss(logits: tf.Tensor, ones: tf.Tensor | float, zeros: tf.Tensor | float) -> tf.Tensor:
     """-ones * log σ(logits) - zeros * log σ(-logits): each logit is labeled 1 and 0 that many times.
 
     The weights broadcast to the shape of `logits`, and get no gradient.
+
+    >>> round(float(logistic_loss(tf.constant(0.0), ones=1, zeros=0)), 3)  # log 2
+    0.693
     """
 
-    @tf.custom_gradient
     def loss(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
         # With z = 1 / (1 + 2 exp|x|), log(1 + exp(-|x|)) = 2 atanh(z), and σ(|x|) = (1 - z) / (1 + z).
         # So value and gradient share one exp, and a short series replaces XLA's slow log.
@@ -25,4 +29,4 @@ def logistic_loss(logits: tf.Tensor, ones: tf.Tensor | float, zeros: tf.Tensor |
         return value, lambda upstream: upstream * ((ones + zeros) * sigmoid - ones)
 
     ones, zeros = (tf.stop_gradient(tf.cast(weight, logits.dtype)) for weight in (ones, zeros))
-    return loss(logits)
+    return with_custom_gradient(loss, logits)

@@ -12,6 +12,9 @@ class NCELoss(CandidateLoss):
     """The logistic loss of telling the target from its noise words, on log-Q corrected logits.
 
     See `CandidateLoss` for the arguments and shapes.
+
+    >>> round(float(NCELoss()(tf.constant([[7, 2, 5]]), tf.zeros((1, 3)))), 3)  # 3 log 2
+    2.079
     """
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:

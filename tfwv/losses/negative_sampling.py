@@ -12,6 +12,9 @@ class NegativeSamplingLoss(keras.losses.Loss):
 
     `y_pred` holds logits, [batch] or [batch, words], and `y_true` as many labels. An example's loss is the
     sum over its words.
+
+    >>> round(float(NegativeSamplingLoss()(tf.constant([[1, 0]]), tf.zeros((1, 2)))), 3)  # 2 log 2
+    1.386
     """
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:

@@ -15,6 +15,13 @@ def sampled_softmax_loss(target_logits: tf.Tensor, noise_logits: tf.Tensor, hits
         noise_logits: [blocks, noise words, centers], log-Q corrected.
         hits: Where a noise word is the target. [blocks, targets, noise words, 1] if the centers share
             their targets, or [blocks, 1, noise words, centers] if each has its own.
+
+    Returns:
+        [blocks, targets, centers].
+
+    >>> hits = tf.zeros((1, 1, 3, 1), tf.bool)
+    >>> round(float(sampled_softmax_loss(tf.zeros((1, 1, 1)), tf.zeros((1, 3, 1)), hits)[0, 0, 0]), 3)  # log 4
+    1.386
     """
     misses = tf.cast(~hits, noise_logits.dtype)
     shift = tf.stop_gradient(tf.reduce_max(noise_logits, 1, keepdims=True))
@@ -33,6 +40,9 @@ class SampledSoftmaxLoss(CandidateLoss):
     """The cross-entropy of the target among its noise words, on log-Q corrected logits.
 
     A noise word that is the target is left out. See `CandidateLoss` for the arguments and shapes.
+
+    >>> round(float(SampledSoftmaxLoss()(tf.constant([[7, 2, 7]]), tf.zeros((1, 3)))), 3)  # log 2
+    0.693
     """
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:

@@ -5,11 +5,17 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
+from tfwv.private import with_custom_gradient
+
 MAX_LOGITS = 2**22  # held at once; small enough to stay in a CPU's cache
 
 
 def softmax_loss(target_logits: tf.Tensor, log_normalizers: tf.Tensor) -> tf.Tensor:
-    """-log p(target), given the log of the sum of exp(logit) over all words."""
+    """-log p(target), given the log of the sum of exp(logit) over all words.
+
+    >>> float(softmax_loss(tf.constant(1.0), tf.constant(3.0)))
+    2.0
+    """
     return log_normalizers - target_logits
 
 
@@ -23,12 +29,15 @@ def chunked(hidden: tf.Tensor, words: int) -> tf.Tensor:
 def log_normalizer(hidden: tf.Tensor, table: tf.Tensor, bias: tf.Tensor | None = None) -> tf.Tensor:
     """log Σ exp(table · hidden + bias) for each of `hidden` [n, dim], in memory that does not grow with n.
 
-    The rows are taken a chunk at a time, and the backward pass computes their logits again.
+    The rows are taken a chunk at a time, and the backward pass computes their logits again. `table` is
+    [words, dim], and `bias` [words].
+
+    >>> round(float(tf.exp(log_normalizer(tf.zeros((1, 8)), tf.ones((100, 8))))[0]))
+    100
     """
     dtype = tf.float64 if table.dtype == tf.float64 else tf.float32
     bias = tf.zeros(table.shape[:1], dtype) if bias is None else bias
 
-    @tf.custom_gradient
     def normalize(chunks: tf.Tensor, table: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
         def logits(part: tf.Tensor) -> tf.Tensor:
             return tf.cast(tf.matmul(table, part, transpose_b=True), dtype) + bias[:, None]
@@ -56,13 +65,19 @@ def log_normalizer(hidden: tf.Tensor, table: tf.Tensor, bias: tf.Tensor | None =
         )
         return totals, gradient
 
-    totals = normalize(chunked(hidden, table.shape[0]), *map(tf.convert_to_tensor, (table, bias)))
+    totals = with_custom_gradient(
+        normalize, chunked(hidden, table.shape[0]), *map(tf.convert_to_tensor, (table, bias))
+    )
     return tf.reshape(totals, [-1])[: tf.shape(hidden)[0]]
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
 class SoftmaxLoss(keras.losses.Loss):
-    """The cross-entropy of ids `y_true` [...] under logits `y_pred` [..., words]."""
+    """The cross-entropy of ids `y_true` [...] under logits `y_pred` [..., words].
+
+    >>> round(float(SoftmaxLoss()(tf.constant([1]), tf.zeros((1, 2)))), 3)  # log 2
+    0.693
+    """
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         targets = tf.reshape(tf.cast(y_true, tf.int32), tf.shape(y_pred)[:-1])

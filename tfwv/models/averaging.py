@@ -14,8 +14,8 @@ class ReplicaMerger:
     Σ|change|² / |Σ change|², at most 1: that is the sum for unrelated changes and the mean for equal ones.
     """
 
-    def __init__(self, model: keras.Model) -> None:
-        self.interval: int = model.average_every
+    def __init__(self, model: keras.Model, interval: int) -> None:
+        self.interval = interval
         self.strategy = model.distribute_strategy
         self.weights = [weight.value for weight in model.trainable_weights]
         self.accumulators = [model.optimizer.accumulator(weight).value for weight in model.trainable_weights]

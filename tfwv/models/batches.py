@@ -1,66 +1,78 @@
-"""Any input of `fit`, as epochs of stacked batches."""
+"""Any batched dataset, as epochs of stacked batches that can start at any step."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
 
-from tfwv.data.feed import Feed
+from tfwv.data.feed import rewind, without_autograph
 from tfwv.errors import InputError
 
 
 class Batches:
-    """Epochs of a feed or of any other batched dataset, in stacks of up to `height` batches.
+    """Stacks of up to `height` batches.
 
     Args:
-        limit: The steps in an epoch, if not the whole input. Each epoch then goes on where the last stopped.
-
-    Attributes:
-        steps: The steps in an epoch. For a dataset of unknown length, None until one epoch has been read.
+        steps: The steps in an epoch, if not the whole dataset. Each epoch goes on where the last stopped.
     """
 
-    def __init__(self, source: Feed | tf.data.Dataset, height: int, limit: int | None = None) -> None:
-        self.source, self.height = source, height
-        length = source.steps if isinstance(source, Feed) else int(source.cardinality())
-        self.steps = limit or (length if length >= 0 else None)
+    def __init__(self, dataset: tf.data.Dataset, height: int, steps: int | None = None) -> None:
+        self.dataset, self.height = dataset, height
+        self.length = max(int(dataset.cardinality()), 0)  # 0 if it is not known
+        if not steps and dataset.cardinality() == tf.data.INFINITE_CARDINALITY:
+            raise InputError("The dataset repeats forever, so give steps_per_epoch (or steps, to evaluate).")
+        self.steps = steps or self.length
         self._stacks: Iterator[Any] = iter(())
         self._left_over: Any = None
 
-    def start(self, epoch: int, step: int, epochs: int) -> None:
-        """Positions the input at `step` of `epoch`, to be read until `epochs`."""
-        if isinstance(self.source, Feed):
-            assert self.steps
-            self._stacks = iter(
-                self.source.stacks(epoch * self.steps + step, epochs * self.steps, self.height)
-            )
-        else:
-            self._stacks = self._passes(self.source, step)
+    def once(self) -> Iterator[tuple[int, Any]]:
+        """The dataset's first pass, or its first `steps`, as (number of batches, stack)."""
+        rewind(self.dataset, 0)
+        for stack in self._stacked(self.dataset.take(self.steps or -1)).prefetch(2):
+            yield _height(stack), stack
 
-    def epoch(self, step: int = 0) -> Iterator[tuple[int, Any]]:
-        """The rest of an epoch from `step` on, as (number of batches, stack)."""
-        while self.steps is None or step < self.steps:
-            stack = next(self._stacks) if self._left_over is None else self._left_over
-            self._left_over = None
-            if stack is None:  # the end of a pass over a dataset
-                self.steps = self.steps or step
-                continue
-            count = len(tf.nest.flatten(stack)[0])
-            if self.steps is not None and count > self.steps - step:
-                count = self.steps - step
+    def measure(self) -> int:
+        """The steps in an epoch, which the rate's decay needs. If need be, they are counted in a first pass."""
+        if not self.steps:
+            self.steps = self.length = sum(count for count, _ in self.once())
+        if not self.steps:
+            raise InputError("The dataset is empty.")
+        return self.steps
+
+    @without_autograph
+    def start(self, position: int) -> None:
+        """Goes to a step of the endless run of epochs."""
+        passes, skipped = divmod(position, self.length) if self.length else (0, position)
+        rewind(self.dataset, passes)
+        stacks = self._stacked(self.dataset).repeat()
+        if skipped:
+            stacks = self._stacked(self.dataset.skip(skipped)).concatenate(stacks)
+        self._stacks = iter(stacks.prefetch(2))
+
+    def epoch(self, step: int) -> Iterator[tuple[int, Any]]:
+        """The rest of an epoch from `step` on."""
+        while step < self.steps:
+            stack = next(self._stacks, None) if self._left_over is None else self._left_over
+            if stack is None:
+                raise InputError("The dataset is empty, or can be read only once. Try dataset.cache().")
+            count, self._left_over = min(_height(stack), self.steps - step), None
+            if count < _height(stack):
                 self._left_over, stack = _sliced(stack, slice(count, None)), _sliced(stack, slice(count))
             step += count
             yield count, stack
 
-    def _passes(self, dataset: tf.data.Dataset, skip: int) -> Iterator[Any]:
-        while True:
-            stack = None
-            # A short last batch is padded with zeros, which every model reads as empty places.
-            for stack in dataset.skip(skip).padded_batch(self.height).prefetch(2):
-                yield stack
-            if stack is None and not skip:
-                raise InputError("The dataset is empty.")
-            skip = 0
-            yield None
+    def close(self) -> None:
+        """Stops the threads that read ahead."""
+        self._stacks, self._left_over = iter(()), None
+
+    def _stacked(self, dataset: tf.data.Dataset) -> tf.data.Dataset:
+        if all(spec.shape.is_fully_defined() for spec in tf.nest.flatten(dataset.element_spec)):
+            return dataset.batch(self.height)
+        return dataset.padded_batch(self.height)  # with zeros, which every model reads as empty places
+
+
+def _height(stack: Any) -> int:
+    return len(tf.nest.flatten(stack)[0])
 
 
 def _sliced(stack: Any, part: slice) -> Any:

@@ -7,8 +7,7 @@ import tensorflow as tf
 
 from tfwv.nn.ops.random_stream import own_share
 
-Logs = dict[str, tf.Tensor]
-Step = Callable[[Any], Logs]
+MAX_LOGS = 32
 
 
 def add_totals(totals: dict[str, float], more: dict[str, float]) -> dict[str, float]:
@@ -16,21 +15,20 @@ def add_totals(totals: dict[str, float], more: dict[str, float]) -> dict[str, fl
 
 
 class StepRunner:
-    """Runs `step` on each batch of a stack, and returns the sums of its logs.
+    """Runs `step` on each batch of a stack, and returns the weighted sums of its logs, and their `weight`.
 
     Stock `fit` returns to TensorFlow's executor between steps, which costs a tenth of a step this short,
     and does not run under several strategies.
 
     Args:
-        step: Takes one replica's batch and returns scalars that can be added up.
+        step: Takes one replica's batch, and returns scalars. Those that are not `Means` weigh 1.
         height: The most batches in a stack. Lower stacks are padded, so that one program serves all.
         communicates: Whether replicas exchange data within a step. If not, each one's whole loop is compiled.
     """
 
     def __init__(
         self,
-        step: Step,
-        names: list[str],
+        step: Callable[[Any], dict[str, tf.Tensor]],
         strategy: tf.distribute.Strategy,
         height: int,
         *,
@@ -38,7 +36,8 @@ class StepRunner:
         eager: bool,
         communicates: bool,
     ) -> None:
-        self.step, self.names, self.strategy, self.height = step, names, strategy, height
+        self.step, self.strategy, self.height = step, strategy, height
+        self.names: list[str] = []  # known once the step has been traced
         self.replicas = strategy.num_replicas_in_sync
         self.communicates = communicates
         self._compiled_loop = (
@@ -53,7 +52,8 @@ class StepRunner:
         if extra[0][1] or extra[1][1]:
             stack = tf.nest.map_structure(lambda x: tf.pad(x, extra + [[0, 0]] * (x.shape.rank - 2)), stack)
         arguments = stack, tf.constant(count)
-        return dict(zip(self.names, self._program(*arguments)(*arguments).numpy().tolist(), strict=True))
+        sums = self._program(*arguments)(*arguments).numpy().tolist()
+        return dict(zip(self.names, sums, strict=False))
 
     def _program(self, stack: Any, count: tf.Tensor) -> Callable:
         """Traced here, or TensorFlow would take the first call of each new model for needless retracing."""
@@ -71,15 +71,21 @@ class StepRunner:
             return self.strategy.reduce("SUM", self.strategy.run(function, args), axis=None)
 
         if not self.communicates:
-            return on_replicas(lambda *args: self._compiled_loop(*args), stack, count)
+            return on_replicas(self._alone, stack, count)
         return self._repeat(lambda batch: on_replicas(self._step, batch), stack, count)
+
+    def _alone(self, stack: Any, count: tf.Tensor) -> tf.Tensor:
+        """A method, since a TPU takes the name of what it runs for a scope, and a lambda's is not valid."""
+        return self._compiled_loop(stack, count)
 
     def _loop(self, stack: Any, count: tf.Tensor) -> tf.Tensor:
         return self._repeat(self._step, stack, count)
 
     def _step(self, batch: Any) -> tf.Tensor:
         logs = self.step(tf.nest.map_structure(own_share, batch))
-        return tf.stack([tf.cast(logs[name], tf.float32) for name in self.names])
+        self.names, weight = ["weight", *logs], getattr(logs, "weight", 1.0)
+        means = [1.0, *(tf.reduce_mean(tf.cast(value, tf.float32)) for value in logs.values())]
+        return weight * tf.stack(means + [0.0] * (MAX_LOGS - len(means)))
 
     def _repeat(self, step: Callable[[Any], tf.Tensor], stack: Any, count: tf.Tensor) -> tf.Tensor:
         def batch_at(index: Any) -> Any:
@@ -89,5 +95,5 @@ class StepRunner:
         def turn(index: tf.Tensor, batch: Any, sums: tf.Tensor) -> tuple:
             return index + 1, batch_at(index + 1), sums + step(batch)
 
-        start = tf.constant(0), batch_at(0), tf.zeros(len(self.names))
+        start = tf.constant(0), batch_at(0), tf.zeros(MAX_LOGS)
         return tf.while_loop(lambda index, *_: index < count, turn, start, parallel_iterations=1)[-1]

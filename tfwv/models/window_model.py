@@ -1,116 +1,112 @@
-"""A context encoder with any objective, trained on windows."""
+"""Any encoder with any objective, trained on windows."""
 
-import dataclasses
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from tfwv.checks import check_choice
-from tfwv.data.feed import Feed
-from tfwv.data.windows import WindowFeed
+from tfwv.data.framing import BLOCK
 from tfwv.errors import InputError
 from tfwv.models.embedding_model import EmbeddingModel
-from tfwv.models.recipe import Recipe
-from tfwv.models.step_runner import Logs
-from tfwv.nn.encoders.window import CONTEXTS, Window
-from tfwv.nn.objectives.full_softmax import FullSoftmax
-from tfwv.nn.objectives.hierarchical_softmax import HierarchicalSoftmax
-from tfwv.nn.objectives.nce import NCE
-from tfwv.nn.objectives.negative_sampling import NegativeSampling
-from tfwv.nn.objectives.objective import Objective
-from tfwv.nn.objectives.sampled_softmax import SampledSoftmax
+from tfwv.models.step import Totals
+from tfwv.nn.encoders.window import Window
+from tfwv.nn.objectives.choosing import Block, block_losses, new_objective
+from tfwv.nn.objectives.objective import Objective, example_weights
 from tfwv.nn.ops.random_stream import RandomStream
-from tfwv.nn.ops.tensors import shape_of
-from tfwv.text import UNKNOWN, Vocabulary
+from tfwv.nn.ops.tensors import materialized, shape_of
+from tfwv.settings.keywords import shows_settings
+from tfwv.text import PADDING, UNKNOWN, Vocabulary
 
-Block = tuple[tf.Tensor, tf.Tensor, tf.Tensor]  # the hidden vectors, targets and weights of `block_loss`
+PAIRS_A_BLOCK = 64
+USUAL_BLOCKS = 128
 
 
+@keras.saving.register_keras_serializable(package="tfwv")
+@shows_settings
 class WindowModel(EmbeddingModel):
-    """Subclasses give the encoder, `encode`; the objective is chosen by name.
+    """An encoder and an objective, trained on `tfwv.data.windows`. docs/composing.md shows how to write both.
 
     Args:
-        objective: "negative", "nce", "sampled-softmax", "hierarchical" or "softmax".
-        context: "both", "left", "last" or "nearby". See `Window`.
-        noise_exponent: Noise words are drawn in proportion to their count to this power.
-        tree: For hierarchical softmax, "huffman" or "balanced". See `EmbeddingModel` for the rest.
-    """
+        vocabulary: The words, such as `corpus.vocabulary`.
+        encoder: A layer whose `call(vectors, weights)` takes a window's vectors [blocks, span, dim] and how
+            much each counts for each center [blocks, span, centers], which sums to 1 over the span. It returns
+            [blocks, centers, hidden], from which the model predicts each center. A layer whose
+            `predicts_context` is true takes the centers' vectors alone, and the model predicts their context.
+        objective: "negative" (the default), "nce", "sampled-softmax", "hierarchical" or "softmax"; or a layer
+            whose `call(hidden, targets)` returns a loss for each target.
 
-    RECIPES: ClassVar[Mapping[str, Recipe]]
-    #: For each objective, what changes in its recipe when there are subwords.
-    WITH_SUBWORDS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
-    keeps_unknown = False
+    >>> class Mean(keras.layers.Layer):
+    ...     def call(self, vectors, weights):
+    ...         return keras.ops.einsum("bsc,bsd->bcd", weights, vectors)
+    >>> WindowModel(Vocabulary.from_words(["cat", "dog"]), encoder=Mean(), dim=8).objective.table.shape
+    TensorShape([6, 8])
+    """
 
     def __init__(
         self,
         vocabulary: Vocabulary,
-        dim: int = 100,
-        objective: str = "negative",
-        *,
-        context: str = "both",
-        noise_exponent: float = 0.75,
-        tree: str = "huffman",
-        hidden_dim: int | None = None,
-        recipe: Recipe | None = None,
-        **kwargs: Any,
+        encoder: keras.Layer,
+        objective: str | keras.Layer | None = None,
+        **settings: Any,
     ) -> None:
-        super().__init__(vocabulary, dim, recipe or self.default_recipe(objective, kwargs), **kwargs)
-        self.objective_name, self.noise_exponent, self.tree = objective, noise_exponent, tree
-        self.context = check_choice("context", context, CONTEXTS)
+        if not isinstance(encoder, keras.Layer) or not isinstance(objective, str | keras.Layer | None):
+            raise InputError(
+                "The encoder must be a Keras layer, and the objective a layer or a name. "
+                f"Received: {encoder!r:.60} and {objective!r:.60}"
+            )
+        super().__init__(vocabulary, encoder=None if self.kind else encoder, objective=objective, **settings)
         self.random = RandomStream(self.seed, purpose=4)
-        self.objective = self._new_objective()
-        self.objective.build((None, hidden_dim or dim))
+        self.predicts_context = getattr(encoder, "predicts_context", False)
+        hidden = self._build_encoder(encoder)
+        self.objective = new_objective(
+            self.recipe, self.target_counts(), self.frozen_outputs, self.dtype_policy, hidden
+        )
+        self.encoder = encoder
+        if hidden != self.dim or not isinstance(self.objective, Objective):
+            self.recipe = self.recipe.changed(output_share=None if "output_share" in self.chosen else 0)
 
-    @classmethod
-    def default_recipe(cls, objective: str, options: Mapping[str, Any]) -> Recipe:
-        """The defaults of a model made with the keywords `options`."""
-        recipe = cls.RECIPES[check_choice("objective", objective, cls.RECIPES)]
-        if not options.get("subwords"):
-            return recipe
-        return dataclasses.replace(recipe, usual_batch=1024, **cls.WITH_SUBWORDS.get(objective, {}))
-
-    def _new_objective(self) -> Objective:
-        counts = self.target_counts()
-        common: dict[str, Any] = {
-            "counts": counts,
-            "frozen": self.frozen_outputs,
-            "dtype": self.dtype_policy,
-            "name": "outputs",
-        }
-        common["use_bias"] = self.recipe.use_bias
-        size, drawn = len(counts), self.recipe.num_sampled
-        noise: dict[str, Any] = common | {"noise_exponent": self.noise_exponent, "seed": self.seed}
-        match self.objective_name:
-            case "negative":
-                return NegativeSampling(size, drawn, negatives=self.recipe.negatives, **noise)
-            case "nce":
-                return NCE(size, drawn, negatives=self.recipe.negatives, **noise)
-            case "sampled-softmax":
-                return SampledSoftmax(size, drawn, **noise)
-            case "hierarchical":  # its rows are not words, so none is frozen
-                common |= {"frozen": 0, "tree": self.tree, "sampled_nodes": drawn or None, "seed": self.seed}
-                return HierarchicalSoftmax(size, **common)
-        return FullSoftmax(size, **common)
+    def _build_encoder(self, encoder: keras.Layer) -> int:
+        """Returns the size of its hidden vectors."""
+        span = BLOCK + 2 * self.recipe.window
+        shapes = [(1, BLOCK, self.dim)] if self.predicts_context else [(1, span, self.dim), (1, span, BLOCK)]
+        with keras.name_scope("encoder"):  # for `rate_scales`
+            hidden = encoder(*(keras.KerasTensor(shape, self.compute_dtype) for shape in shapes))
+        if len(shape := getattr(hidden, "shape", ())) != 3 or shape[1] not in (BLOCK, None) or not shape[2]:
+            raise InputError(
+                f"An encoder must return [blocks, centers, hidden]. Received: {shape} for {shapes}"
+            )
+        return shape[2]
 
     def target_counts(self) -> np.ndarray:
         counts = self.vocabulary.counts.copy()
         counts[UNKNOWN] = 0
         return counts
 
-    def encode(self, window: Window, training: bool) -> Block:
-        raise NotImplementedError
+    def batch_totals(self, batch: Any, training: bool) -> Totals:
+        if not isinstance(batch, dict):
+            return self.block_totals(*self._pair_block(*batch, training=training), training)
+        window = Window(batch["centers"], batch["ids"], batch["sentences"], self.recipe.context)
+        return self.block_totals(self.block(window, training), batch.get("weights"), training)
 
-    def block(self, batch: Any, training: bool) -> Block:
-        return self.encode(Window(**batch, context=self.context), training)
+    def block(self, window: Window, training: bool) -> Block:
+        """The hidden vectors, targets and weights of `Objective.block_loss`."""
+        if self.predicts_context:
+            hidden = self.encoder(self.embedding(window.centers, training=training), training=training)
+            return hidden, window.ids[:, :, None], window.pair_weights(self.variable_dtype)
+        weights = self.context_weights(window, training)
+        total = tf.reduce_sum(weights, 1, keepdims=True)
+        is_empty = tf.cast(total == 0, total.dtype)
+        # A center with no context counts for nothing. It gets its own place, so that no encoder divides by 0.
+        shares = weights * materialized(1 / (total + is_empty)) + window.own_places(total.dtype) * is_empty
+        hidden = self.encoder(self.embedding(window.ids, training=training), shares, training=training)
+        return hidden, window.centers[:, None], 1 - is_empty
 
     def context_weights(self, window: Window, training: bool) -> tf.Tensor:
         """The window's `pair_weights` or, for the context "nearby", a 1 at one word drawn by them."""
         weights = window.pair_weights(self.variable_dtype)
-        if self.context != "nearby":
+        if window.context != "nearby":
             return weights
         blocks, span, centers = shape_of(weights)
         running = tf.cumsum(weights, 1)
@@ -118,55 +114,47 @@ class WindowModel(EmbeddingModel):
         chosen = tf.reduce_sum(tf.cast(running <= draw, tf.int32), 1)
         return tf.one_hot(chosen, span, axis=1, dtype=weights.dtype)
 
-    def batch_totals(self, batch: Any, training: bool) -> Logs:
-        return self.block_totals(self.block(batch, training), training)
-
-    def block_totals(self, block: Block, training: bool) -> Logs:
-        if training or not self.objective.probabilistic:
-            losses = self.objective.block_loss(*block, training=training)
-        else:
-            losses = self.objective.exact_loss(*block)
+    def block_totals(self, block: Block, sample_weight: tf.Tensor | None, training: bool) -> Totals:
+        losses = block_losses(self.objective, block, training)
+        if sample_weight is not None:
+            losses *= example_weights(shape_of(losses), losses.dtype, sample_weight)
         return {"loss": tf.reduce_sum(losses), "weight": tf.reduce_sum(block[2])}
 
-    def training_data(self, dataset: tf.data.Dataset) -> Feed | tf.data.Dataset:
-        source = super().training_data(dataset)
-        self.check_elements(dataset.element_spec)
-        if not isinstance(source, WindowFeed):
-            return source
-        # Replicas that train alone each get a whole batch: half of one costs over a point of analogies.
-        shares = self.distribute_strategy.num_replicas_in_sync if self.merges_replicas else 1
-        scale = 2.0 ** round(math.log2(shares * 100 / self.dim))
-        defaults: dict[str, Any] = {
-            "window": self.recipe.window,
-            "subsample": self.recipe.subsample,
-            "keep_unknown": self.keeps_unknown,
-            "usual_batch": min(max(round(self.recipe.usual_batch * scale), 512), 4096),
-        }
-        return dataclasses.replace(
-            source, **{k: v for k, v in defaults.items() if getattr(source, k) is None}
-        )
-
-    def check_elements(self, spec: Any) -> None:
-        if (
-            not isinstance(spec, dict)
-            or set(spec) != {"centers", "ids", "sentences"}
-            or spec["ids"].shape.rank != 2
-        ):
-            raise InputError(
-                f"{type(self).__name__} trains on tfwv.data.windows(corpus), which is already batched. "
-                f"Received elements like: {spec}"
+    def _pair_block(
+        self, centers: tf.Tensor, contexts: tf.Tensor, weights: tf.Tensor | None = None, *, training: bool
+    ) -> tuple[Block, tf.Tensor | None]:
+        def blocks(values: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(
+                tf.pad(values, [[0, -shape_of(values)[0] % PAIRS_A_BLOCK]]), [-1, PAIRS_A_BLOCK]
             )
 
-    def output_vectors(self) -> np.ndarray:
-        return self.objective.output_vectors()
+        hidden = self.encoder(self.embedding(blocks(centers), training=training), training=training)
+        counted = tf.cast(blocks(centers) != PADDING, self.variable_dtype)
+        return (hidden, blocks(contexts)[:, None], counted[:, None]), None if weights is None else blocks(
+            weights
+        )
+
+    def usual_rows(self, batch: Any) -> float:
+        return USUAL_BLOCKS if isinstance(batch, dict) else math.inf
+
+    def training_data(self, dataset: tf.data.Dataset) -> tf.data.Dataset:
+        dataset = super().training_data(dataset)
+        spec = dataset.element_spec
+        ranks = {len(getattr(part, "shape", ())) for part in tf.nest.flatten(spec)}
+        if isinstance(spec, dict) and spec.keys() - {"weights"} == {"centers", "ids", "sentences"}:
+            if spec["ids"].shape.rank == 2:
+                return dataset
+        elif self.predicts_context and isinstance(spec, tuple) and len(spec) in (2, 3) and ranks == {1}:
+            return dataset
+        pairs = ", or on tfwv.data.pairs(corpus).batch(n)" if self.predicts_context else ""
+        raise InputError(
+            f"{type(self).__name__} trains on tfwv.data.windows(corpus), which is already batched{pairs}. "
+            f"Received elements like: {spec}"
+        )
+
+    def output_vectors(self) -> np.ndarray | None:
+        return self.objective.output_vectors() if isinstance(self.objective, Objective) else None
 
     def word_weights(self) -> list[keras.Variable]:
-        return super().word_weights() + self.objective.trainable_weights
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {
-            "objective": self.objective_name,
-            "context": self.context,
-            "noise_exponent": self.noise_exponent,
-            "tree": self.tree,
-        }
+        by_word = [w for w in self.objective.trainable_weights if w.shape[:1] == [len(self.vocabulary)]]
+        return super().word_weights() + by_word

@@ -7,6 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfwv import private
 from tfwv.checks import check_number
 
 
@@ -28,9 +29,15 @@ class RowAdagrad(keras.optimizers.Optimizer):
             would stall the common words for good.
 
     Args:
+        learning_rate: About how far a row moves in each dimension at its first step.
         initial_accumulator_value: Larger values shorten a row's first steps.
         rate_scales: Multiplies the rate of each variable whose path holds a key; the longest key counts.
             By default the kernels of dense and recurrent layers, where many weights add up, get 0.1.
+
+    >>> row = tf.Variable([[0.0, 0.0]])
+    >>> _ = RowAdagrad(0.5).apply_gradients([(tf.constant([[300.0, -300.0]]), row)])
+    >>> row.numpy().round(3).tolist()
+    [[-0.5, 0.5]]
     """
 
     def __init__(
@@ -68,10 +75,10 @@ class RowAdagrad(keras.optimizers.Optimizer):
 
     def accumulator(self, variable: keras.Variable) -> keras.Variable:
         """The accumulators of `variable`'s rows."""
-        return self._accumulators[self._get_variable_index(variable)]
+        return self._accumulators[private.variable_index(self, variable)]
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        index = self._get_variable_index(variable)
+        index = private.variable_index(self, variable)
         rate = (
             tf.cast(learning_rate, variable.dtype) * tf.cast(self.decay, variable.dtype) * self._scales[index]
         )

@@ -16,6 +16,7 @@ DEFAULTS: list[tuple[Values, Values]] = [
     ({}, {"learning_rate": 0.4, "accumulator": 12.0, "rate_scales": {}}),
     ({}, {"usual_batch": 2048, "steps_per_execution": 64}),
     ({}, {"output_share": 0.0, "centered": False, "whitening": 0.0}),
+    ({"preset": "items"}, {"model": "svd", "min_count": 1, "markers": False}),
     ({"model": "lm"}, {"objective": "sampled-softmax"}),
     ({"objective": _SOFTMAXES}, {"accumulator": 5.0, "use_bias": True}),
     ({"objective": "softmax"}, {"steps_per_execution": 4}),
@@ -43,11 +44,15 @@ DEFAULTS: list[tuple[Values, Values]] = [
         {"learning_rate": 0.8, "accumulator": 3.0, "rate_scales": {"positions": 0.1}, "epochs": 2}
         | {"window": 6, "num_sampled": 9, "usual_batch": 1024, "output_share": 0.3},
     ),
+    ({"preset": "best"}, {"position_dims": 50}),
     # In plain CBOW's short run the positions barely come to differ, and gain almost nothing.
     (
         {"model": "cbow", "objective": "negative", "position_dims": True},
         {"epochs": 5, "window": 8, "num_sampled": 32, "rate_scales": {"positions": 0.1}},
     ),
+    # Many weights of a dense layer add up, so they get less of the rate.
+    ({"encoder": True}, {"rate_scales": {"encoder/": 0.1, "kernel": 0.1, "inputs": 1.0}}),
+    ({"encoder": True, "model": "cbow"}, {"rate_scales": {"encoder/": 0.1, "kernel": 0.1, "inputs": 2.0}}),
     (
         {"model": "lm"},
         {"learning_rate": 0.12, "accumulator": 0.2, "rate_scales": {"kernel": 0.1, "inputs": 2.0}}
@@ -64,19 +69,36 @@ DEFAULTS: list[tuple[Values, Values]] = [
     (
         {"model": "svd"},
         {
-            "count_exponent": 0.5,
+            "count_exponent": 0.4,
             "context_exponent": 0.5,
-            "singular_exponent": 0.5,
-            "passes": 6,
+            "singular_exponent": 0.35,
             "centered": True,
         },
     ),
+    (
+        {"model": "svd", "preset": "items"},
+        {"dim": 160, "window": 15, "count_exponent": 0.6, "centered": False, "diagonal": 0.75, "passes": 5}
+        | {"singular_exponent": 0.5, "subsample": 0.0},
+    ),
+    # Without the output vectors, many epochs on a log fall below popularity.
+    (
+        {"model": ("skipgram", "cbow"), "preset": "items"},
+        {"window": 10, "epochs": 10, "noise_exponent": 0.25, "output_share": 1.0},
+    ),
 ]
+
+#: The defaults of the runs and checkpoints of format 1, which did not record theirs.
+FORMAT_1 = DEFAULTS
 
 PRESETS: dict[str, Values] = {
     "fast": {"model": "svd", "spelling": True},
-    "best": {"model": "skipgram", "subwords": True, "epochs": 14, "window": 6, "subsample": 5e-5}
-    | {"negatives": 10, "num_sampled": 36, "learning_rate": 0.3}
-    | {"output_share": 0.4, "word_share": 0.25, "whitening": 0.1},
-    "items": {"model": "svd", "window": 10, "min_count": 1, "markers": False},
+    "best": {
+        "model": "cbow",
+        "window": 10,
+        "epochs": 9,
+        "joined": True,
+        "spelling": True,
+        "buckets": 500_000,
+    },
+    "items": {},  # a kind of data, for which the rows above have defaults under any model
 }

@@ -60,7 +60,10 @@ class Settings:
         models=("skipgram", "cbow", *COUNT_MODELS),
     )
     subsample: float | None = setting(
-        float, "Words more frequent than this are dropped at random; 0 keeps all.", least=0, **_WINDOWS
+        float,
+        "Words more frequent than this are dropped at random; 0 keeps all.",
+        least=0,
+        models=(*WINDOW_MODELS, "svd"),
     )
     weighting: str | None = setting(
         str, "A pair counts 1/distance, or 1.", choices=("distance", "flat"), models=COUNT_MODELS
@@ -98,6 +101,9 @@ class Settings:
     )
     singular_exponent: float | None = setting(
         float, "The power of the singular values.", least=0, most=1, **_SVD
+    )
+    diagonal: float | None = setting(
+        float, "Replaces the normalized count of a word with itself.", least=0, **_SVD
     )
     passes: int | None = setting(
         int, "Products with the matrix; more are more exact.", least=1, most=1000, **_SVD
@@ -152,9 +158,19 @@ class Settings:
     whitening: float | None = setting(
         float, "Even out the directions' variances, fully at 0.5.", "result", least=0, most=1
     )
+    joined: bool | None = setting(
+        bool,
+        "Join the trained vectors with those of an SVD.",
+        "job",
+        inherited=True,
+        models=("skipgram", "cbow"),
+    )
     spelling: bool | None = setting(bool, "Fit n-gram vectors afterwards, for unseen words.", "result")
     attributes: Any = setting(
         str, "A table of items and their attributes, for unseen items.", "job", metavar="FILE"
+    )
+    attribute_column: Sequence[str] | None = setting(
+        tuple, "Use only these columns of --attributes.", "job", metavar="NAME"
     )
 
     min_count: int | None = setting(int, "Leave out rarer words.", "text", least=1)
@@ -181,6 +197,7 @@ class Settings:
     )
     order_by: str | int | None = setting(str, "A log's column of times.", "input", metavar="NAME")
     gap: Any = setting(str, "A pause that ends a session, such as 30m.", "input", metavar="TIME")
+    split_at: Any = setting(str, "Train only on a log's events before this time.", "input", metavar="TIME")
     weight: str | int | None = setting(str, "A log's column of weights.", "input", metavar="NAME")
 
     init_from: str | os.PathLike[str] | None = setting(
@@ -193,6 +210,8 @@ class Settings:
         if dataclasses.is_dataclass(self.subwords):  # a `Subwords` stands for three settings
             vars(self).update({name: getattr(self.subwords, name) for name in ("min_n", "max_n", "buckets")})
             vars(self)["subwords"] = True
+        if isinstance(self.attribute_column, str):
+            vars(self)["attribute_column"] = [self.attribute_column]
         vars(self).update({name: RULES[name].checked(name, value) for name, value in self.given().items()})
 
     @classmethod
@@ -211,6 +230,9 @@ class Settings:
     def changed(self, **changes: Any) -> Self:
         """A copy with those of `changes` that are not None."""
         return self.of(self.given() | {name: value for name, value in changes.items() if value is not None})
+
+    def only(self, *names: str) -> Self:
+        return self.of({name: getattr(self, name) for name in names})
 
     def __repr__(self) -> str:
         return f"Settings({', '.join(f'{name}={value!r}' for name, value in self.given().items())})"

@@ -1,7 +1,7 @@
 """From the settings that a user gave to all those in force."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,14 @@ from tfwv.settings.rule import flag
 MAX_HISTORY = 64
 
 
-def resolve(given: Settings, inherited: Values | None = None, counts: np.ndarray | None = None) -> Settings:
+def resolve(
+    given: Settings,
+    inherited: Values | None = None,
+    counts: np.ndarray | None = None,
+    *,
+    defaults: Sequence[tuple[Values, Values]] = DEFAULTS,
+    warns: bool = True,
+) -> Settings:
     """Every setting in force, and None for those that do not apply.
 
     What was `given` wins over its preset, that over what is `inherited`, and that over the defaults.
@@ -27,26 +34,32 @@ def resolve(given: Settings, inherited: Values | None = None, counts: np.ndarray
     15
     """
     preset = PRESETS[given.preset] if given.preset else {}
-    if preset and given.model not in (None, preset["model"]):
+    if "model" in preset and given.model not in (None, preset["model"]):
         raise InputError(f"--preset {given.preset} chooses the model itself: {preset['model']}.")
     chosen = {**preset, **given.given()}
+    if given.group_by is not None:
+        chosen.setdefault("preset", "items")
     if given.encoder is not None:  # it takes the defaults of the model that predicts the same words
         chosen.setdefault(
             "model", "skipgram" if getattr(given.encoder, "predicts_context", False) else "cbow"
         )
-    if inherited and chosen.get("model", inherited.get("model")) != inherited.get("model"):
-        inherited = {k: v for k, v in inherited.items() if k == "dim" or RULES[k].stage == "text"}
+    if inherited and chosen.get("model") not in (None, inherited.get("model", chosen.get("model"))):
+        inherited = {k: v for k, v in inherited.items() if k in ("dim", "preset") or RULES[k].stage == "text"}
     chosen = {**(inherited or {}), **chosen}
 
     values: dict[str, Any] = {}
-    for conditions, row in DEFAULTS:
+    for conditions, row in defaults:
         known = values | chosen
         if all(_matches(_name_of(known.get(name)), wanted) for name, wanted in conditions.items()):
             values |= row
+    if given.preset == "best" and "position_dims" not in chosen:
+        values["position_dims"] = (values | chosen)["dim"] // 2
     if counts is not None:
         values |= following(values | chosen, counts)
     values |= chosen
-    _check(given.given(), values)
+    for message in _check(given.given(), values):
+        if warns:
+            warnings.warn(message, stacklevel=2)
     return Settings(**applicable(values))
 
 
@@ -58,6 +71,7 @@ def applicable(values: Values) -> dict[str, Any]:
 def inheritance(recipe: Settings, given: Collection[str]) -> dict[str, Any]:
     """What a run takes from the one that it continues, which had `recipe` and was `given` those names."""
     passed_on = {name: rule.inherited for name, rule in RULES.items()}
+    passed_on["preset"] = recipe.preset == "items"  # a kind of data; the others are only values
     return {
         name: value
         for name, value in recipe.given().items()
@@ -81,6 +95,10 @@ def _lacks(name: str, values: Values) -> str | None:
     rule, objective = RULES[name], _name_of(values.get("objective"))
     if rule.models and values["model"] not in rule.models:
         return f"does not apply to --model {values['model']}"
+    if values.get("encoder") is not None and list(rule.models) == ["cbow"]:
+        return "does not apply to your own encoder"
+    if callable(values.get("objective")) and (rule.objectives or name == "use_bias"):
+        return "does not apply to your own objective: it is an argument of that layer"
     if rule.objectives and objective and objective not in rule.objectives:
         return f"has no effect with --objective {objective}"
     if rule.needs and not any(values.get(other) for other in rule.needs):
@@ -88,22 +106,17 @@ def _lacks(name: str, values: Values) -> str | None:
     return None
 
 
-def _check(given: Values, values: Values) -> None:
-    model = values["model"]
+def _check(given: Values, values: Values) -> list[str]:
+    """Raises for settings that conflict, and returns a warning for each that has no effect."""
+    model, idle = values["model"], []
     for name in given:
         if not (reason := _lacks(name, values)) or given[name] is False:
             continue
-        if RULES[name].models and model not in RULES[name].models:
+        if reason.startswith("does not apply") and "preset" not in given:  # which chose the model
             raise InputError(f"{flag(name)} {reason}.")
         if given[name] == "balanced":
             raise InputError("--tree needs --objective hierarchical.")
-        warnings.warn(f"{flag(name)} {reason}.", stacklevel=1)
-    if callable(values["objective"]):
-        for name in (name for name in given if RULES[name].objectives or name == "use_bias"):
-            raise InputError(f"With your own objective layer, {name} is an argument of that layer.")
-    if values.get("encoder") is not None:
-        for name in (name for name in given if list(RULES[name].models) == ["cbow"]):
-            raise InputError(f"{name} belongs to CBOW's encoder, so it does not apply to your own.")
+        idle.append(f"{flag(name)} {reason}.")
     if model == "lm" and values["subsample"]:
         raise InputError("--model lm needs every word of its history, so --subsample can only be 0.")
     if model == "lm" and values["window"] > MAX_HISTORY:
@@ -114,3 +127,4 @@ def _check(given: Values, values: Values) -> None:
         raise InputError("--subwords trains n-gram vectors and --spelling fits them afterwards. Choose one.")
     if (values.get("freeze") or values.get("drop_unseen")) and "init_from" not in values:
         raise InputError("--freeze and --drop-unseen act on old words, so they need --init-from.")
+    return idle

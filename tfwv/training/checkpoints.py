@@ -1,66 +1,33 @@
 """Saving a run's whole state as it trains, so that it can go on as if it had never stopped."""
 
-import json
 import signal
 import threading
 import time
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 
-from tfwv.errors import InputError
-from tfwv.io.publish import publish
-from tfwv.models import EmbeddingModel
+from tfwv.errors import Interrupted
+from tfwv.training.checkpoint_file import Position, write_checkpoint
 
-FORMAT_VERSION = 1
-FILE_NAME = "checkpoint.npz"
 CURVE_POINTS = 200
 
 
-@dataclass
-class Position:
-    """How far training has come, and what it has logged on the way."""
-
-    epoch: int = 0
-    step: int = 0
-    totals: dict[str, float] = field(default_factory=dict)
-    losses: list[float] = field(default_factory=list)
-    curve: list[list[float]] = field(default_factory=list)
-    curve_totals: dict[str, float] = field(default_factory=dict)  # `totals` at the curve's last point
-
-
-def state_variables(model: EmbeddingModel) -> list[keras.Variable]:
-    return [*model.weights, *model.optimizer.variables]
-
-
-def read_checkpoint(path: Path) -> tuple[dict[str, Any], Position, Iterator[np.ndarray]]:
-    """The run's identity, its position, and the values of `state_variables`, read one at a time."""
-
-    def read(name: str) -> np.ndarray:
-        try:
-            with np.load(path, allow_pickle=False) as stored:
-                return stored[name]
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"'{path}' is damaged ({error}). Use --overwrite to start again.") from error
-
-    header = json.loads(read("header").item())
-    if header["format_version"] > FORMAT_VERSION:
-        raise InputError(f"'{path}' was written by a newer tfwv. Upgrade to resume it.")
-    values = (read(f"arr_{index}") for index in range(header["variables"]))
-    return header["identity"], Position(**header["position"]), values
+def state_variables(model: keras.Model) -> list[keras.Variable]:
+    """All that a step changes. The last are the seeds of a user's layers, such as dropout's."""
+    known = {id(variable) for variable in (*model.weights, *model.metrics_variables)}
+    seeds = [variable for variable in model.variables if id(variable) not in known]
+    return [*model.weights, *model.optimizer.variables, *seeds]
 
 
 class Checkpoints(keras.callbacks.Callback):
     """Tracks the position, and saves it with the weights every `seconds` and on SIGINT or SIGTERM.
 
     Args:
-        path: The one checkpoint, replaced atomically. None, on a worker that is not the chief.
+        path: The one checkpoint, replaced atomically. None, if there is nowhere to write or another worker does.
     """
 
     def __init__(
@@ -83,19 +50,21 @@ class Checkpoints(keras.callbacks.Callback):
             restore()
 
         in_main = threading.current_thread() is threading.main_thread()
-        previous = {n: signal.signal(n, hold) for n in (signal.SIGINT, signal.SIGTERM) if in_main}
+        previous = {
+            n: signal.signal(n, hold) for n in (signal.SIGINT, signal.SIGTERM) if in_main and self.path
+        }
         try:
             yield
         finally:
             restore()
 
     def on_train_begin(self, logs: Any = None) -> None:
-        self.model.totals = dict(self.position.totals)
+        self.model.engine.totals = dict(self.position.totals)
         self._saved_at = time.monotonic()
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         position, steps = self.position, self.params["steps"]
-        position.step, position.totals = batch + 1, dict(self.model.totals)
+        position.step, position.totals = batch + 1, dict(self.model.engine.totals)
         now, last = position.epoch + position.step / steps, position.curve[-1][0] if position.curve else 0
         since = {name: total - position.curve_totals.get(name, 0) for name, total in position.totals.items()}
         if since["weight"] > 0 and now - last >= self.params["epochs"] / CURVE_POINTS:
@@ -112,21 +81,5 @@ class Checkpoints(keras.callbacks.Callback):
 
     def save(self) -> None:
         if self.path is not None:
-            values = [variable.numpy() for variable in state_variables(self.model)]
-            header = {
-                "format_version": FORMAT_VERSION,
-                "identity": self.identity,
-                "position": asdict(self.position),
-                "variables": len(values),
-            }
-            with publish(self.path, overwrite=True) as draft:
-                np.savez(draft, *values, header=json.dumps(header))
+            write_checkpoint(self.path, self.identity, self.position, state_variables(self.model))
         self._saved_at = time.monotonic()
-
-
-class Interrupted(KeyboardInterrupt):
-    """Training stopped for a signal, after saving a checkpoint."""
-
-    def __init__(self, number: int) -> None:
-        super().__init__("Stopped, with a checkpoint saved. Run the same command with --resume to go on.")
-        self.exit_status = 128 + number

@@ -1,14 +1,17 @@
 """Distribution strategies by name, and what the workers of one must agree on."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from tfwv.checks import check_choice
 from tfwv.errors import InputError
+from tfwv.training.workers import Workers
 
 STRATEGIES = ("default", "mirrored", "multi-worker", "tpu")
 
@@ -39,29 +42,32 @@ def make_strategy(name: str) -> tf.distribute.Strategy:
     return tf.distribute.get_strategy()
 
 
-class Cluster:
-    """The processes that train one model. Under most strategies there is only this one."""
+def join(strategy: str | tf.distribute.Strategy) -> Workers:
+    strategy = make_strategy(strategy) if isinstance(strategy, str) else strategy
+    is_shared = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
+    return Cluster(strategy) if is_shared else Workers(strategy)
+
+
+class Cluster(Workers):
+    """Several processes, of which only the chief writes."""
+
+    is_shared = True
 
     def __init__(self, strategy: tf.distribute.Strategy) -> None:
-        self.strategy = strategy
-        self.is_shared = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
-        self.is_chief = not self.is_shared or strategy.extended.should_checkpoint
+        super().__init__(strategy)
+        self.is_chief = strategy.extended.should_checkpoint
 
     def from_chief(self, value: np.ndarray) -> np.ndarray:
-        """The chief's `value`, on every worker. So only the chief needs to see the run's folder."""
-        if not self.is_shared:
-            return value
-
         def share() -> tf.Tensor:
             context = tf.distribute.get_replica_context()
             return context.all_reduce("SUM", tf.where(context.replica_id_in_sync_group == 0, value, 0))
 
         return self.strategy.experimental_local_results(self.strategy.run(tf.function(share)))[0].numpy()
 
-    def text_from_chief(self, text: str) -> str:
-        encoded = np.frombuffer(text.encode(), np.uint8).astype(np.int32)
+    def json_from_chief(self, value: Any) -> Any:
+        encoded = np.frombuffer(json.dumps(value).encode(), np.uint8).astype(np.int32)
         size = self.from_chief(np.array([len(encoded)], np.int32))[0]
-        return self.from_chief(np.resize(encoded, size)).astype(np.uint8).tobytes().decode()
+        return json.loads(self.from_chief(np.resize(encoded, size)).astype(np.uint8).tobytes())
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -76,8 +82,6 @@ class Cluster:
             tf.errors.FailedPreconditionError,
             tf.errors.InternalError,
         ) as error:
-            if not self.is_shared:
-                raise
             raise ConnectionError(
                 "Another worker stopped or cannot be reached. Start every worker again with --resume."
             ) from error

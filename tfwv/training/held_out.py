@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfwv.data import Corpus
+from tfwv.corpus import Corpus
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
 from tfwv.io.scratch import ScratchArray

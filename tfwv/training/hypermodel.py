@@ -1,6 +1,5 @@
 """The search space, for keras-tuner."""
 
-import dataclasses
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -12,11 +11,17 @@ import keras_tuner
 import numpy as np
 
 from tfwv.checks import check_choice
-from tfwv.data import Corpus
+from tfwv.corpus import CooccurrenceMatrix
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
 from tfwv.models import EmbeddingModel
-from tfwv.training.settings import Settings
+from tfwv.settings import Settings, resolve
+from tfwv.settings.fields import COUNT_MODELS
+from tfwv.text import RESERVED
+from tfwv.training import closed_form
+from tfwv.training.building import new_dataset, new_model
+from tfwv.training.progress import Reporter
+from tfwv.training.reading import Material
 from tfwv.word_vectors import WordVectors
 
 OBJECTIVE = keras_tuner.Objective("score", "max")
@@ -24,30 +29,38 @@ _DRAWS = 1000  # without finding untried values, after which the search ends
 
 
 class HyperModel(keras_tuner.HyperModel):
-    """Searches dim, window, negatives, learning rate and subsampling: those that apply and are not set.
+    """Searches the settings that matter to a model and its kind of data, but for those that are given.
 
     Args:
         corpus: Tokenized once, for every trial.
         score: Rates a trial's vectors; higher is better. `fit` reports it as "score".
         settings: What stays fixed. The values of its preset are only the first to be tried.
         space: Searches these fields of `Settings` instead, each among its listed values and its default.
+
+    >>> import tfwv
+    >>> corpus = tfwv.Corpus.from_texts(["the cat sat"] * 5)
+    >>> HyperModel(corpus, len, space={"dim": [8, 16]}).trial_settings(keras_tuner.HyperParameters())
+    Settings(dim=100)
     """
 
     def __init__(
         self,
-        corpus: Corpus,
+        corpus: Material,
         score: Callable[[WordVectors], float],
-        settings: Settings = Settings(),  # noqa: B008 (frozen)
+        settings: Settings = Settings(),
         work_dir: StrPath | None = None,
         *,
         space: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
         super().__init__()
         self.corpus, self.score, self.settings, self.work_dir = corpus, score, settings, work_dir
-        base = settings.resolved()
-        self._usual = base.in_force()
-        self._space = _usual_space(base, self._usual["learning_rate"]) if space is None else space
-        numbers = [name for name in vars(base) if isinstance(self._usual.get(name), int | float)]
+        self._counts = getattr(corpus, "counts", corpus.vocabulary.counts)[RESERVED:]
+        usual = resolve(settings, counts=self._counts)
+        self._usual, self._matrices = usual.given(), dict[Settings, CooccurrenceMatrix]()
+        self._space = _usual_space(usual) if space is None else space
+        numbers = [
+            name for name, value in usual.given("model", "result").items() if isinstance(value, int | float)
+        ]
         for name in self._space:
             check_choice("A setting to search", name, numbers)
 
@@ -63,30 +76,58 @@ class HyperModel(keras_tuner.HyperModel):
 
         free = (name for name in self._space if getattr(self.settings, name) is None)
         chosen = {name: choose(name, self._space[name]) for name in free}
-        return dataclasses.replace(self.settings, **chosen)
+        return self.settings.changed(**chosen)
 
-    def build(self, hp: keras_tuner.HyperParameters) -> EmbeddingModel:
-        return self.trial_settings(hp).resolved().new_model(self.corpus.vocabulary)
+    def build(self, hp: keras_tuner.HyperParameters) -> EmbeddingModel | None:
+        """The compiled model; the SVD has none."""
+        recipe = self._recipe(hp)
+        return None if recipe.model == "svd" else new_model(recipe, (), self.corpus.vocabulary)
 
-    def fit(self, hp: keras_tuner.HyperParameters, model: EmbeddingModel, **kwargs: Any) -> dict[str, float]:
-        dataset = self.trial_settings(hp).resolved().dataset(self.corpus, model, self.work_dir)
-        try:
-            kwargs.setdefault("verbose", 0)
-            model.fit(dataset, **kwargs)
-        except FloatingPointError:
-            return {"score": float("nan")}
-        return {"score": self.score(model.word_vectors())}
+    def fit(
+        self, hp: keras_tuner.HyperParameters, model: EmbeddingModel | None, **kwargs: Any
+    ) -> dict[str, float]:
+        recipe, quiet, material = self._recipe(hp), Reporter(False), self.corpus
+        if recipe.model in COUNT_MODELS:  # the last count serves again, if it can
+            key = recipe.only("window", "context", "weighting", "unordered", "subsample")
+            material = self._matrices.get(key) or closed_form.count(material, recipe, quiet, self.work_dir)
+            self._matrices = {key: material}
+        if model is None:
+            vectors = closed_form.factorized(material, recipe, quiet, self.work_dir)
+        else:
+            try:
+                model.fit(new_dataset(material, recipe, self.work_dir), **{"verbose": 0} | kwargs)
+            except FloatingPointError:
+                return {"score": float("nan")}
+            vectors = model.word_vectors(spelling=False)
+        return {"score": self.score(closed_form.completed(vectors, material, recipe, quiet, self.work_dir))}
+
+    def _recipe(self, hp: keras_tuner.HyperParameters) -> Settings:
+        return resolve(self.trial_settings(hp), counts=self._counts, warns=False)
 
 
-def _usual_space(settings: Settings, rate: float) -> dict[str, Sequence[float]]:
+def _usual_space(usual: Settings) -> dict[str, Sequence[float]]:
     space: dict[str, Sequence[float]] = {
         "dim": [50, 100, 200, 300],
-        "window": [2, 3, 4, 6] if settings.model == "lm" else [2, 3, 5, 8, 10, 15],
-        "learning_rate": [round(rate * factor, 4) for factor in (0.5, 0.7, 1.4, 2)],
+        "window": [2, 3, 4, 6] if usual.model == "lm" else [2, 3, 5, 8, 10, 15],
+        "learning_rate": [round((usual.learning_rate or 0) * factor, 4) for factor in (0.5, 0.7, 1.4, 2)],
         "negatives": [3, 5, 10, 15, 25],
-        "subsample": [] if settings.model == "lm" else [1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 1e-2],
+        "subsample": [1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 1e-2],
+        "count_exponent": [0.4, 0.5, 0.6, 0.75],
+        "singular_exponent": [0.25, 0.5, 0.75],
     }
-    return {name: space[name] for name in settings.applicable(space) if space[name]}
+    if usual.preset == "items" and usual.model == "svd":
+        space |= {"dim": [64, 100, 256], "window": [3, 5, 10, 30], "diagonal": [0, 0.5, 1.5], "subsample": []}
+    elif usual.preset == "items":
+        space |= {
+            "dim": [32, 64, 100],
+            "window": [2, 3, 5, 10],
+            "subsample": [0, 1e-4, 1e-3],
+            "negatives": [],
+        }
+        space |= {"noise_exponent": [-0.5, 0, 0.5, 1], "epochs": [5, 10, 20, 40], "output_share": [0, 0.5, 1]}
+    if usual.model == "lm":
+        space |= {"subsample": [], "output_share": []}
+    return {name: values for name, values in space.items() if values and getattr(usual, name) is not None}
 
 
 class _Narrowing(keras_tuner.Oracle):

@@ -5,13 +5,12 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
-from tfwv.training.settings import flag
+from tfwv.io.publish import destination, work_folder
 
 
 @contextmanager
@@ -20,13 +19,12 @@ def workspace(out: StrPath, work_dir: StrPath | None, purpose: str) -> Iterator[
 
     The folder is removed when the block succeeds. Otherwise whatever it holds is kept to resume from.
     """
-    target = Path(out).expanduser().resolve()
-    folder = target.with_name(f".{target.name}.{purpose}")
+    target, folder = destination(out), work_folder(out, purpose)
     lock_file = folder.with_name(f"{folder.name}.lock")
     if work_dir is not None:  # runs of the same name may share it
         digest = hashlib.sha256(bytes(target)).hexdigest()[:8]
         folder = Path(work_dir).expanduser() / f"{folder.name}-{digest}"
-    target.parent.mkdir(parents=True, exist_ok=True)
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(lock_file, timeout=0).acquire()
     except Timeout:
@@ -51,20 +49,3 @@ def check_disk(needs: dict[Path, int]) -> None:
                 f"The run and its checkpoints need {needed / 1e6:,.0f} MB on the disk of '{folder}', "
                 f"which has {free / 1e6:,.0f} MB free. Make room, or choose another --out or --work-dir."
             )
-
-
-def check_same(stored: dict[str, Any], current: dict[str, Any], out: StrPath) -> None:
-    """Refuses to go on from work that had other settings or inputs, naming them."""
-    then, now = stored.get("settings", {}), current["settings"]
-    differences = [
-        f"{flag(name)} was {then.get(name, 'not given')} and is now {now.get(name, 'not given')}"
-        for name in sorted(then.keys() | now.keys())
-        if then.get(name) != now.get(name)
-    ]
-    if not differences:
-        inputs = stored.get("inputs", {})
-        differences = [
-            f"the {name} is different" for name, v in current["inputs"].items() if inputs.get(name) != v
-        ]
-    if differences:
-        raise InputError(f"Cannot resume '{out}': {'; '.join(differences)}. Use --overwrite to start again.")

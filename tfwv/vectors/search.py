@@ -9,7 +9,6 @@ import numpy as np
 _TINY = np.finfo(np.float32).tiny
 _BATCH = 32  # fewer queries than this are scored directly
 _GROUP = 32
-_BANNED_NEARBY = 16  # of many excluded rows, seldom more are among the best
 _QUERIES_A_TILE = 1024
 _SCORES_A_TILE = 2**20  # stays in the processor's cache
 _MAXIMA_AT_ONCE = 2**25
@@ -59,22 +58,17 @@ def nearest(
     step = max(1, min(_MAXIMA_AT_ONCE * group // len(table), _QUERIES_A_TILE))
     parts = (queries[start : start + step] for start in range(0, len(queries), step))
     maxima = chain.from_iterable(_group_maxima(table, scale, part, group) for part in parts)
-
-    def leaders(query: np.ndarray, highs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        rows = best(highs, count)
-        if group == 1:
-            return rows, highs[rows]
-        rows = (np.sort(rows)[:, None] * group + np.arange(group)).ravel()
-        rows = rows[rows < len(table)]
-        cosines = table[rows] @ query * scale[rows]
-        order = best(cosines, count)
-        return rows[order], cosines[order]
-
     for query, highs, banned in zip(queries, maxima, excluded, strict=True):
-        found = without(*leaders(query, highs, k + min(len(banned), _BANNED_NEARBY)), banned, k)
-        if len(found) < k and len(banned) > _BANNED_NEARBY:
-            found = without(*leaders(query, highs, k + len(banned)), banned, k)
-        yield found
+        rows = best(highs, k + len(banned))
+        if group == 1:
+            cosines = highs[rows]
+        else:
+            rows = (np.sort(rows)[:, None] * group + np.arange(group)).ravel()
+            rows = rows[rows < len(table)]
+            cosines = table[rows] @ query * scale[rows]
+            order = best(cosines, k + len(banned))
+            rows, cosines = rows[order], cosines[order]
+        yield without(rows, cosines, banned, k)
 
 
 def without(rows: np.ndarray, scores: np.ndarray, banned: set[int], k: int) -> Ranking:

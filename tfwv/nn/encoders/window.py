@@ -10,8 +10,6 @@ import tensorflow as tf
 from tfwv.nn.ops.tensors import shape_of
 from tfwv.text import PADDING
 
-CONTEXTS = ("both", "left", "last", "nearby")
-
 
 @dataclass
 class Window:
@@ -56,6 +54,10 @@ class Window:
         band.flat[_places(span, centers, self.offsets)] = self.nearness.repeat(centers)
         sentence = tf.where(self.centers != PADDING, self.at(self.sentences, 0), -1)
         return tf.cast(self.sentences[:, :, None] == sentence[:, None], dtype) * band
+
+    def own_places(self, dtype: str) -> tf.Tensor:
+        """[span, centers]: 1 where a word is the center itself."""
+        return tf.cast(np.eye(self.ids.shape[1], self.centers.shape[1], -self.margin), dtype)
 
 
 def by_offset(weights: tf.Tensor, offsets: Sequence[int] | np.ndarray) -> tf.Tensor:

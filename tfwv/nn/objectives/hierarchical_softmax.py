@@ -30,7 +30,12 @@ class HierarchicalSoftmax(Objective):
             other nodes, weighted so that the loss and its gradient are unbiased. Paths vary in length, and
             static shapes would make every word cost as much as the rarest.
         seed: Fixes which nodes are sampled.
+
+    >>> HierarchicalSoftmax(100)(tf.ones((3, 8)), tf.constant([4, 0, 99])).shape
+    TensorShape([3])
     """
+
+    defaults_of = "hierarchical"
 
     def __init__(
         self,

@@ -17,7 +17,12 @@ class NCE(SampledObjective):
     Args:
         negatives: The ratio of noise words to targets; by default `num_sampled`. Each of the drawn words
             counts `negatives / num_sampled` times. See `SampledObjective` and `Objective` for the rest.
+
+    >>> NCE(100, num_sampled=16)(tf.ones((3, 8)), tf.constant([4, 0, 99])).shape
+    TensorShape([3])
     """
+
+    defaults_of = "nce"
 
     def __init__(
         self, vocabulary_size: int, num_sampled: int = 64, *, negatives: int | None = None, **kwargs: Any

@@ -18,8 +18,15 @@ class NegativeSampling(NCE):
 
     Its logits estimate log p(t | h) - log q(t), where q is the noise distribution, so `log_probabilities`
     adds log q back. The exact loss is the expectation over all noise words.
+
+    Args:
+        negatives: Noise words for each target. See `SampledObjective` and `Objective` for the rest.
+
+    >>> NegativeSampling(100, negatives=5)(tf.ones((3, 8)), tf.constant([4, 0, 99])).shape
+    TensorShape([3])
     """
 
+    defaults_of = "negative"
     probabilistic = False
 
     def __init__(

@@ -7,13 +7,14 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
+from tfwv import private
 from tfwv.checks import check_whole
 from tfwv.errors import InputError
 from tfwv.losses import log_normalizer, softmax_loss
+from tfwv.nn.objectives.top_k import TopK, best_ids
 from tfwv.nn.ops.block_products import scores
 from tfwv.nn.ops.id_guard import IdGuard
 from tfwv.nn.ops.tensors import array_weight, gather_rows, shape_of
-from tfwv.nn.tables.word_embedding import LOADED_TABLES
 
 
 class Objective(keras.layers.Layer):
@@ -25,8 +26,18 @@ class Objective(keras.layers.Layer):
         use_bias: Whether each row of the table has a bias.
         tied_to: An embedding layer whose table serves as the output table.
         frozen: The rows below this one do not train.
+
+    For an objective of your own, override `block_loss`; docs/composing.md shows one.
+
+    >>> head = Objective(4, counts=[5, 3, 1, 1])
+    >>> tf.exp(-head(tf.ones((2, 8)), tf.constant([0, 1]))).numpy().astype(float).round(2).tolist()
+    [0.5, 0.3]
     """
 
+    #: The name of the objective whose defaults a model takes with this one.
+    defaults_of = "softmax"
+    #: How many examples of a plain batch form a block, and so share what is drawn. None is all of them.
+    block_size: int | None = None
     #: Whether the layer is trained toward `log_probabilities`.
     probabilistic = True
 
@@ -48,6 +59,8 @@ class Objective(keras.layers.Layer):
             raise InputError(f"counts must have shape ({vocabulary_size},). Received: {self.counts.shape}")
         self.use_bias = use_bias
         self.tied_to = tied_to
+        if tied_to is not None:
+            private.mark_shared(tied_to)
         self.frozen = frozen
         self.autocast = False  # labels and sample weights must not be rounded to 16 bits
         self.guard = IdGuard(vocabulary_size, f"A label given to {self.name}")
@@ -85,10 +98,21 @@ class Objective(keras.layers.Layer):
             return self.log_probabilities(hidden)
         *shape, dim = shape_of(hidden)
         weights = example_weights(shape, self.variable_dtype, sample_weight, mask, hidden_mask)
-        targets = self.guard.checked(tf.reshape(targets, shape), used=weights != 0)
-        block = tf.reshape(hidden, [1, -1, dim]), tf.reshape(targets, [1, 1, -1])
+        targets, used = tf.reshape(targets, shape), weights != 0
+        width = None if training is False else self.block_size
+
+        def in_blocks(values: tf.Tensor, *inner: int) -> tf.Tensor:
+            flat = tf.reshape(values, [-1, *inner])
+            if width is None:
+                return flat[None]
+            padding = [[0, -shape_of(flat)[0] % width]] + [[0, 0]] * len(inner)
+            return tf.reshape(tf.pad(flat, padding), [-1, width, *inner])
+
+        ids = in_blocks(self.guard.checked(targets, used))
         loss = self.exact_loss if training is False else self.block_loss
-        return tf.reshape(loss(*block, tf.reshape(weights, [1, 1, -1])), shape)
+        losses = loss(in_blocks(hidden, dim), ids[:, None], in_blocks(weights)[:, None])
+        losses = tf.reshape(tf.reshape(losses, [-1])[: tf.size(weights)], shape)
+        return losses if training else self.guard.spoiled(losses, tf.where(used, targets, 0))
 
     def block_loss(
         self, hidden: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor, training: bool = True
@@ -149,9 +173,18 @@ class Objective(keras.layers.Layer):
         """The exact log-probability of every id, [..., vocabulary_size]."""
         return tf.nn.log_softmax(self.all_logits(hidden))
 
-    def top_k(self, hidden: tf.Tensor, k: int = 10) -> tuple[tf.Tensor, tf.Tensor]:
-        """The log-probabilities and the ids of the `k` likeliest targets, each [..., k]."""
-        return tf.math.top_k(self.log_probabilities(hidden), k)
+    def top_k(self, hidden: Any, k: int = 10, exclude: Any = None) -> tuple[tf.Tensor, tf.Tensor]:
+        """The log-probabilities and the ids of the `k` likeliest targets, each [..., k]. Works on symbolic tensors.
+
+        Args:
+            exclude: Ids never to return, such as a history: [n] for all examples, or [batch, n], ragged or
+                padded with -1. Where too few remain, the id is -1.
+        """
+        check_whole("k", k, most=self.vocabulary_size)
+        if isinstance(hidden, keras.KerasTensor):
+            constant = exclude is not None and not isinstance(exclude, keras.KerasTensor)
+            return TopK(self, k)(hidden, exclude=tf.constant(exclude) if constant else exclude)
+        return best_ids(self.log_probabilities(hidden), k, exclude)
 
     def initial_bias(self) -> np.ndarray:
         """Starts from the targets' frequencies, so that the table need not learn them."""
@@ -186,8 +219,8 @@ class Objective(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        if (table := config["tied_to"]) is not None:
-            table = LOADED_TABLES.get(table["config"]["name"]) or keras.saving.deserialize_keras_object(table)
+        if isinstance(table := config["tied_to"], dict):
+            table = private.loaded(table["config"]["name"]) or keras.saving.deserialize_keras_object(table)
         return cls(**config | {"tied_to": table})
 
 

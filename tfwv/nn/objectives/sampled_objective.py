@@ -16,7 +16,8 @@ class SampledObjective(Objective):
     """An objective that compares each target with noise words, drawn with replacement.
 
     Args:
-        num_sampled: Noise words drawn for a batch, or for each block, and shared by all of its examples.
+        num_sampled: Noise words drawn for each block of examples, which share them. A plain batch is cut into
+            blocks of 32, or of half this number if that is more. Shared more widely, they teach next to nothing.
         noise_exponent: They are drawn in proportion to `counts ** noise_exponent`: 0 is uniform.
         seed: Fixes the draws.
     """
@@ -32,6 +33,7 @@ class SampledObjective(Objective):
     ) -> None:
         super().__init__(vocabulary_size, **kwargs)
         self.num_sampled = check_whole("num_sampled", num_sampled, most=2**20)
+        self.block_size = max(32, self.num_sampled // 2)
         self.noise_exponent = noise_exponent
         self.noise = noise_distribution(self.counts, noise_exponent)
         self.random = RandomStream(seed, purpose=1)

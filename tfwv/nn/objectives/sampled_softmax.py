@@ -13,7 +13,12 @@ class SampledSoftmax(SampledObjective):
 
     A noise word that is an example's target is left out for that example. See `SampledObjective` and
     `Objective` for the arguments.
+
+    >>> SampledSoftmax(100, num_sampled=16)(tf.ones((3, 8)), tf.constant([4, 0, 99])).shape
+    TensorShape([3])
     """
+
+    defaults_of = "sampled-softmax"
 
     def noise_loss(
         self, hidden: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor, noise: tf.Tensor

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from tfwv.nn.ops.tensors import shape_of
+from tfwv.private import with_custom_gradient
 
 _WIDEST = 64  # beyond this the identity costs more than it saves
 
@@ -20,18 +21,20 @@ def _transposed(matrices: tf.Tensor) -> tf.Tensor:
     return tf.matmul(tf.eye(width, batch_shape=[blocks], dtype=matrices.dtype), matrices, transpose_b=True)
 
 
-@tf.custom_gradient
-def scores(rows: tf.Tensor, hidden: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+def scores(rows: tf.Tensor, hidden: tf.Tensor) -> tf.Tensor:
     """The products [blocks, n, centers] of `rows` [blocks, n, dim] and `hidden` [blocks, centers, dim]."""
-    return tf.matmul(rows, hidden, transpose_b=True), lambda up: (up @ hidden, _transposed(up) @ rows)
+
+    def products(rows: tf.Tensor, hidden: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        return tf.matmul(rows, hidden, transpose_b=True), lambda up: (up @ hidden, _transposed(up) @ rows)
+
+    return with_custom_gradient(products, rows, hidden)
 
 
 def weighted_sums(weights: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     """Sums [blocks, centers, dim] of `rows` [blocks, n, dim] by fixed `weights` [blocks, n, centers]."""
 
-    @tf.custom_gradient
     def sums(rows: tf.Tensor) -> tuple[tf.Tensor, Callable]:
         return _transposed(weights) @ rows, lambda up: weights @ up
 
     weights = tf.stop_gradient(weights)
-    return sums(rows)
+    return with_custom_gradient(sums, rows)

@@ -30,8 +30,17 @@ class IdGuard(keras.metrics.Metric):
             self.update_state(stray)
         return tf.cast(tf.where(inside, ids, 0), tf.int32)
 
+    def spoiled(self, results: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        """`results` with NaN for each id out of range, for graphs whose metrics nobody reads."""
+        if tf.executing_eagerly():
+            return results
+        ids = tf.cast(ids, tf.int64)
+        stray = ((ids < 0) | (ids >= self.size))[(..., *[None] * (results.shape.rank - ids.shape.rank))]
+        return results + tf.where(stray, tf.constant(float("nan"), results.dtype), 0)
+
     def update_state(self, stray: tf.Tensor) -> None:
-        self.strays.value.assign_add(tf.cast(stray, self.strays.dtype))
+        if not tf.distribute.in_cross_replica_context():  # there, Keras is only tracing for shapes
+            self.strays.value.assign_add(tf.cast(stray, self.strays.dtype))
 
     def result(self) -> dict:
         if tf.executing_eagerly() and self.strays.numpy():

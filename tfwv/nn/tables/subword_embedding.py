@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse
 import tensorflow as tf
 
+from tfwv import private
 from tfwv.checks import check_whole
 from tfwv.nn.ops.ragged_means import mean_ranges, mean_rows
 from tfwv.nn.ops.random_stream import RandomStream
@@ -28,6 +29,9 @@ class SubwordEmbedding(WordEmbedding):
         sampled_ngrams: In training a word with more n-grams than this uses that many, drawn afresh. The
             vector is right on average, and a long word costs no more than a short one. None uses all.
         seed: Fixes those draws. See `WordEmbedding` for the rest.
+
+    >>> SubwordEmbedding(["cat", "cats", "dog"], 8, buckets=100)(tf.constant([0, 2])).shape
+    TensorShape([2, 8])
     """
 
     def __init__(
@@ -59,15 +63,14 @@ class SubwordEmbedding(WordEmbedding):
         self.ngrams = array_weight(self, "ngrams", np.pad(self._ngrams, (0, 1)))
         self.offsets = array_weight(self, "offsets", self._offsets)
 
-    def call(self, ids: tf.Tensor, training: bool | None = None) -> tf.Tensor:
-        ids = self.guard.checked(ids)
+    def rows(self, ids: tf.Tensor, training: bool | None) -> tf.Tensor:
         flat = tf.reshape(ids, [-1])
         first = look_up(self.offsets, flat)
         count = look_up(self.offsets, flat + 1) - first
         size = self.sampled_ngrams if training else None
         spelling = self._sampled_means(first, count, size) if size else self._means(first, count)
-        vectors = gather_rows(self.embeddings, ids, self.frozen)
-        return tf.cast(vectors + tf.reshape(spelling, shape_of(vectors)), self.compute_dtype)
+        vectors = super().rows(ids, training)
+        return vectors + tf.reshape(spelling, shape_of(vectors))
 
     def _picked(self, first: tf.Tensor, count: tf.Tensor, picks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The buckets at `picks` [words, n] of each word's list, and their shares of its mean."""
@@ -89,7 +92,6 @@ class SubwordEmbedding(WordEmbedding):
     def _means(self, first: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
         """Over all n-grams. Padding each list to the longest, perhaps a URL's, would cost a hundredfold."""
 
-        @tf.custom_gradient
         def compiled_means(table: tf.Tensor) -> tuple[tf.Tensor, Callable]:
             def gradient(upstream: tf.Tensor) -> tf.IndexedSlices:  # XLA's loop has none, so this does pad
                 buckets, shares = self._picked(first, count, tf.range(int(np.diff(self._offsets).max())))
@@ -98,26 +100,28 @@ class SubwordEmbedding(WordEmbedding):
 
             return mean_ranges(lambda at: tf.gather(table, look_up(self.ngrams, at)), first, count), gradient
 
-        if tf.__internal__.get_enclosing_xla_context() is None:
+        if not private.in_xla():
             places = tf.ragged.range(first, first + count)
             means = mean_rows(
                 self.ngram_embeddings.value, places.with_values(look_up(self.ngrams, places.values))
             )
         else:
-            means = compiled_means(tf.convert_to_tensor(self.ngram_embeddings.value))
+            means = private.with_custom_gradient(
+                compiled_means, tf.convert_to_tensor(self.ngram_embeddings.value)
+            )
         return tf.stop_gradient(means) if self.frozen else means
 
     def vectors(self) -> np.ndarray:
-        return self.embeddings.numpy() + self.ngram_means()
+        return self.embeddings.numpy() + self.ngram_means(self.ngram_embeddings.numpy())
 
-    def ngram_means(self) -> np.ndarray:
-        """The part of every id's vector that comes from its spelling."""
+    def ngram_means(self, table: np.ndarray) -> np.ndarray:
+        """The part of every id's vector that comes from its spelling, given the `table` of n-grams."""
         counts = np.diff(self._offsets)
         shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(self.variable_dtype)
         means = scipy.sparse.csr_array(
             (shares, self._ngrams, self._offsets), (len(counts), self.subwords.buckets)
         )
-        return means @ self.ngram_embeddings.numpy()
+        return means @ table
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config() | self.subwords.get_config()

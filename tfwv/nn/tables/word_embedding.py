@@ -1,30 +1,35 @@
 """The embedding table."""
 
 from typing import Any, Self
-from weakref import WeakValueDictionary
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from tfwv import private
 from tfwv.checks import check_whole
 from tfwv.nn.ops.id_guard import IdGuard
 from tfwv.nn.ops.tensors import gather_rows
+from tfwv.settings.fields import MAX_DIM
 from tfwv.text import PADDING
-from tfwv.vectors.table import MAX_DIM
-
-#: The latest table made from a config under each name. Keras would give a tied objective a second copy.
-LOADED_TABLES: WeakValueDictionary[str, keras.Layer] = WeakValueDictionary()
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
 class WordEmbedding(keras.layers.Layer):
     """Maps ids [...] to vectors [..., dim], at a cost that does not depend on the size of the table.
 
+    An id out of range raises `InputError`. Compiled code cannot raise, so there its vector is NaN; in training
+    it is harmless, and the error comes at the end of the epoch.
+
     Args:
+        vocabulary_size: Ids are from 0 up to this.
+        dim: The size of a vector.
         mask_zero: Whether id 0 is padding, which the layers that follow should skip.
         initializer: By default uniform within ±1 / dim.
         frozen: The ids below this one do not train.
+
+    >>> WordEmbedding(1000, 8)(tf.constant([[4, 17, 0]])).shape
+    TensorShape([1, 3, 8])
     """
 
     def __init__(
@@ -53,7 +58,12 @@ class WordEmbedding(keras.layers.Layer):
         )
 
     def call(self, ids: tf.Tensor, training: bool | None = None) -> tf.Tensor:
-        return tf.cast(gather_rows(self.embeddings, self.guard.checked(ids), self.frozen), self.compute_dtype)
+        vectors = tf.cast(self.rows(self.guard.checked(ids), training), self.compute_dtype)
+        return vectors if training else self.guard.spoiled(vectors, ids)
+
+    def rows(self, ids: tf.Tensor, training: bool | None) -> tf.Tensor:
+        """The vectors of ids that are in range."""
+        return gather_rows(self.embeddings, ids, self.frozen)
 
     def vectors(self) -> np.ndarray:
         """The vector of every id."""
@@ -76,5 +86,5 @@ class WordEmbedding(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        layer = LOADED_TABLES[config["name"]] = cls(**config)
+        private.note_loaded(layer := cls(**config))  # Keras would give a tied objective a second copy
         return layer
