@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from tfwv.cli.query_options import for_texts_option, overwrite_option, vectors_argument
-from tfwv.cli.quiet import import_tensorflow
 from tfwv.errors import InputError
 from tfwv.io.publish import check_destination
 from tfwv.io.staging import reading
+from tfwv.startup import import_tensorflow
 from tfwv.vectors.formats import FORMATS, SAVED_MODEL, choose_format, save_vectors
 from tfwv.vectors.model2vec import DTYPES
 from tfwv.vectors.run import MODEL_FILE, is_run, read_record
@@ -91,7 +91,8 @@ def export(
 
 
 def _language_model(run: Path, vectors: WordVectors) -> Any:
-    if not is_run(run) or read_record(run).get("settings", {}).get("model") != "lm":
+    record = read_record(run) if is_run(run) else {}
+    if (record.get("settings", {}) | record.get("recipe", {})).get("model") != "lm":
         return None
     if len(vectors) < len(WordVectors.load(run)):
         raise InputError("--limit cannot cut the vocabulary of a language model's SavedModel.")

@@ -66,16 +66,10 @@ def work_folder(path: StrPath, purpose: str) -> Path:
 
 
 def check_destination(
-    path: StrPath,
-    kind: Kind = ANY_FILE,
-    *,
-    overwrite: bool = False,
-    inputs: Iterable[object] = (),
-    replaces: Callable[[Path], bool] | None = None,
+    path: StrPath, kind: Kind = ANY_FILE, *, overwrite: bool = False, inputs: Iterable[object] = ()
 ) -> None:
     """Raise now the `InputError` that `publish` would raise later, before any long work. Creates nothing."""
     target = destination(path)
-    kind = _old_style(kind, replaces)
     with _explained(path):
         if staging_folder(target).is_dir():
             with staged(target):  # refuses a second writer, and tidies up after a killed one
@@ -83,20 +77,9 @@ def check_destination(
         _refuse(path, target, kind, overwrite, inputs)
 
 
-def _old_style(kind: Kind, replaces: Callable[[Path], bool] | None) -> Kind:
-    if replaces is None:
-        return kind
-    return Kind("a run", replaces, ("vocabulary.json", "*.json", "*.npy", "*.keras", "*.bin"))
-
-
 @contextmanager
 def publish(
-    path: StrPath,
-    kind: Kind = ANY_FILE,
-    *,
-    overwrite: bool = False,
-    inputs: Iterable[object] = (),
-    replaces: Callable[[Path], bool] | None = None,
+    path: StrPath, kind: Kind = ANY_FILE, *, overwrite: bool = False, inputs: Iterable[object] = ()
 ) -> Iterator[Path]:
     """Yield a hidden draft with the name of `path`, and put it in place if the block succeeds.
 
@@ -107,12 +90,11 @@ def publish(
         inputs: What the command reads, which is never replaced. Those that are not local paths are ignored.
     """
     target, inputs = destination(path), list(inputs)
-    kind = _old_style(kind, replaces)
     check_destination(path, kind, overwrite=overwrite, inputs=inputs)
     with _explained(path), staged(target) as staging:
         draft = staging / "new" / target.name
         draft.parent.mkdir(mode=0o700)  # what it replaces may be private
-        if kind.files and not replaces:
+        if kind.files:
             draft.mkdir()
         yield draft
         _refuse(path, target, kind, overwrite, inputs)  # something may have appeared in the meantime

@@ -79,7 +79,6 @@ def _is_untrained_run(path: Path) -> bool:
 #: What training publishes, and what `WordVectors.save` does.
 RUN = Kind("a run", is_run, _FILES)
 RUN_OF_VECTORS = Kind("a run", _is_untrained_run, _FILES)
-is_only_a_run = is_run
 
 
 def read_record(path: StrPath) -> dict[str, Any]:

@@ -1,3 +1,0 @@
-from tfwv.startup import import_tensorflow
-
-__all__ = ["import_tensorflow"]
