@@ -33,7 +33,8 @@ def double_loop(sentences, vocabulary, markers, window, symmetric, weighting):
 def test_equals_a_double_loop(seed, monkeypatch):
     rng = random.Random(seed)
     monkeypatch.setattr(cooccurrence_counts, "_PAIRS", rng.choice([3, 500, 1 << 18]))
-    monkeypatch.setattr(spans, "PIECE", rng.choice([40, 300, 1 << 19]))
+    for module in (spans, cooccurrence_counts):
+        monkeypatch.setattr(module, "PIECE", rng.choice([40, 300, 1 << 19]))
     sentences = [[str(int(60 ** rng.random())) for _ in range(rng.choice([1, 2, 6, 70]))] for _ in range(20)]
     markers, symmetric = seed % 2 == 0, seed % 4 < 2
     window, weighting = rng.choice([1, 2, 8, 15, 100]), rng.choice(["distance", "flat"])

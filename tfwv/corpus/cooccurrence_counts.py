@@ -1,8 +1,6 @@
 """Counting co-occurrences one center word after another, so that each thread fills rows of its own."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,54 +74,68 @@ def _keep_chances(corpus: Corpus, subsample: float) -> NDArray[np.float32]:
 
 
 class _SpanCounter:
-    """Args:
-    profile: The weight of each place in a window, from `window` places left of the center.
+    """Counts a span in bands of center ids. A band is one frequent word, or several rarer ones.
+
+    Args:
+        profile: The weight of each place in a window, from `window` places left of the center.
+        size: The number of ids in the vocabulary.
     """
 
     def __init__(self, span: Span, window: int, profile: np.ndarray, symmetric: bool, size: int) -> None:
         self._span, self._window, self._profile = span, window, profile
         self._symmetric, self._size = symmetric, size
-        self._centers = centers = span.ids[window : len(span.ids) - window]
-        self._block = max(_PAIRS, size) // len(profile) + 1
-        self._weights = np.tile(profile, min(2 * self._block, len(centers)))
-        counts = np.zeros(size, np.int64)
-        self._places = []  # for each piece, the places of its centers, by id
-        for places, piece_counts in threaded_map(self._sorted, range(0, len(centers), max(PIECE, size))):
-            self._places.append(places)
-            counts += piece_counts
-        # A band of ids is one frequent word, or rarer ones with less than two blocks of centers in all.
-        blocks = np.cumsum(counts) // self._block
-        frequent = np.flatnonzero(counts > self._block)
-        edges = np.unique([1, *np.flatnonzero(np.diff(blocks)) + 1, *frequent, *frequent + 1, size])
-        cuts = np.array([centers.take(places).searchsorted(edges) for places in self._places]).T.tolist()
-        self.bands = list(zip(pairwise(edges.tolist()), pairwise(cuts), strict=False))
+        centers = span.ids[window : len(span.ids) - window]
+        block = max(_PAIRS, size) // len(profile) + 1
+        self._step = 2 * block  # the most centers that a band of several words has
+        self._weights = np.tile(profile, min(self._step, len(centers)))
+        starts = range(0, len(centers), PIECE)
+        counts = sum(
+            threaded_map(lambda start: np.bincount(centers[start : start + PIECE], minlength=size), starts),
+            np.zeros(size, np.int64),
+        )
+        filled, frequent = np.flatnonzero(np.diff(np.cumsum(counts) // block)), np.flatnonzero(counts > block)
+        self._edges = edges = np.unique([0, 1, *filled + 1, *frequent, *frequent + 1, size])
+        self.bands = range(1, len(edges) - 1)  # band 0 is the padding
+        bits = (PIECE - 1).bit_length()
+        firsts = np.arange(len(edges)) << bits
+        firsts = firsts.astype(np.promote_types(np.min_scalar_type(firsts[-1]), np.uint32))
+        band_keys = np.repeat(firsts[:-1], np.diff(edges))
 
-    def _sorted(self, start: int) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-        ids = self._centers[start : start + max(PIECE, self._size)]
-        places = np.flatnonzero(ids)
-        keys = ids.take(places).astype(np.int64) << 32 | places + start
-        keys.sort()
-        return keys.astype(np.int32), np.bincount(keys >> 32, minlength=self._size)
+        def by_band(start: int) -> tuple[NDArray[np.int32], list[int]]:
+            keys = band_keys.take(centers[start : start + PIECE])
+            keys |= np.arange(len(keys), dtype=keys.dtype)
+            keys.sort()
+            cuts = keys.searchsorted(firsts)
+            return (keys[cuts[1] :] & (1 << bits) - 1).astype(np.int32) + start, (cuts - cuts[1]).tolist()
 
-    def count(self, band: Any) -> Sums:
-        (first, stop), (starts, stops) = band
-        places = np.concatenate([each[a:b] for each, a, b in zip(self._places, starts, stops, strict=True)])
-        bits = self._size.bit_length()
-        if (stop - first) * self._size > 2 * len(places) * len(self._profile):
+        self._places = list(threaded_map(by_band, starts))
+
+    def count(self, band: int) -> Sums:
+        """The band's cells, each as the bits of its row and its column, and their values."""
+        first, stop = self._edges[band : band + 2].tolist()
+        pieces = (places[cuts[band] : cuts[band + 1]] for places, cuts in self._places)
+        places = np.concatenate([np.empty(0, np.int32), *pieces])
+        size, width, least = self._size, len(self._profile), first if self._symmetric else 1
+        if (stop - first) * size > 2 * len(places) * width:
             rows, columns, weights = self._pairs(places)
-            kept = np.flatnonzero(columns >= (rows[:, None] if self._symmetric else 1))
-            keys = rows.take(kept // len(self._profile)).astype(np.int64) << bits | columns.take(kept)
-            return sum_by_key(keys, weights.take(kept))
-        # These rows are so full that adding into all their cells is quicker than sorting.
-        cells = np.zeros((stop - first, self._size))
-        for start in range(0, len(places), 2 * self._block):
-            rows, columns, weights = self._pairs(places[start : start + 2 * self._block])
-            keys = (rows - first).astype(np.int64)[:, None] * self._size + columns
-            cells += np.bincount(keys.ravel(), weights, cells.size).reshape(cells.shape)
-        wanted = np.arange(self._size) >= (np.arange(first, stop)[:, None] if self._symmetric else 1)
-        filled = np.flatnonzero(wanted & (cells > 0))
-        rows = filled // self._size
-        return (rows + first) << bits | filled - rows * self._size, cells.take(filled)
+            kept = np.flatnonzero(columns >= least)
+            keys = rows.take(kept // width).astype(np.int64) << size.bit_length() | columns.take(kept)
+            keys, values = sum_by_key(keys, weights.take(kept))
+        else:  # these rows are so full that adding into all their cells is quicker than sorting
+            cells = np.zeros((stop - first) * size)
+            for start in range(0, len(places), self._step):
+                rows, columns, weights = self._pairs(places[start : start + self._step])
+                if stop - first > 1:
+                    columns += np.repeat((rows - first) * size, width).reshape(columns.shape)
+                cells += np.bincount(columns.ravel(), weights, len(cells))
+            cells.reshape(-1, size)[:, :least] = 0
+            kept = np.flatnonzero(cells > 0)
+            rows = kept // size
+            keys, values = (rows + first) << size.bit_length() | kept - rows * size, cells.take(kept)
+        if not self._symmetric:
+            return keys, values
+        upper = keys >> size.bit_length() <= keys & (1 << size.bit_length()) - 1
+        return keys[upper], values[upper]
 
     def _pairs(self, places: NDArray[np.int32]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The centers at `places`, their windows with padding for the center, and a weight for each pair."""

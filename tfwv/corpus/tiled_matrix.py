@@ -21,6 +21,7 @@ Floats = NDArray[np.float32]
 _CHUNK = 1 << 19  # cells read at once
 _BANDS = 24  # enough to keep many cores busy; each more costs a pass over the result
 _BAND_CELLS = (1 << 16, 1 << 23)  # the least that is worth a thread, and the most that one holds at once
+_BYTES_TO_TILE = 48  # a cell
 _DENSE = 0.15  # the share of filled cells from which BLAS beats a sparse product
 
 
@@ -89,7 +90,7 @@ class TiledMatrix:
             strip = scipy.sparse.csr_array((values, columns, offsets), (len(offsets) - 1, len(cells))).tocsc()
             return [self._keep(strip[:, other]) for other in self.bands]
 
-        self._tiles = list(threaded_map(tiles_of, self.bands))
+        self._tiles = list(threaded_map(tiles_of, self.bands, max(memory // (_BYTES_TO_TILE * step), 2)))
 
     def times(self, dense: Floats, rows: int, transposed: bool = False) -> Floats:
         """The first `rows` rows of the matrix, or of its transpose, times `dense`.
