@@ -87,7 +87,7 @@ def loss_curve(record: dict[str, Any]) -> Figure:
     """
     history, curve = record.get("history", {}), record.get("curve")
     if not curve and not history.get("loss"):
-        raise InputError("This run holds no record of its loss: `tfwv train` did not make it.")
+        raise InputError("This run holds no record of a loss: it was saved from vectors, or made by the SVD.")
     figure = Figure(figsize=(7, 4), dpi=150, layout="constrained")
     axes = figure.add_subplot(xlabel="epoch", ylabel="loss")
     if curve:
