@@ -187,7 +187,7 @@ class WordVectors(VectorQueries):
 
         return with_subwords(self, min_n, max_n, buckets, word_share)
 
-    def with_attributes(self, attributes: Mapping[Key, Iterable[Key] | Key]) -> Self:
+    def with_attributes(self, attributes: Mapping[Any, Iterable[Key] | Key]) -> Self:
         """These vectors, and one for each new item of `attributes`, fitted from the known items' attributes.
 
         Known items keep their vectors. A new one that shares no attribute is left out, with a warning.
