@@ -140,11 +140,16 @@ def dataset_pieces(dataset: Any, column: Any, tokenized: bool) -> Iterator[Piece
 
 
 def gather(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """Joins small pieces of text, so that a thousand small files cost no more than one large one."""
+    """Joins small pieces, since each has a cost for every distinct word in it."""
     group, size = [], 0
+    batches: list[TokenBatch] = []
+    tokens = 0
     for piece in pieces:
         if isinstance(piece, TokenBatch):
-            yield piece
+            batches.append(piece)
+            if (tokens := tokens + len(piece.ids)) >= 4 * BATCH_TOKENS:
+                yield TokenBatch.joined(batches)
+                batches, tokens = [], 0
             continue
         group.append(piece)
         size += len(piece)
@@ -153,5 +158,7 @@ def gather(pieces: Iterable[Piece]) -> Iterator[Piece]:
             cut = text.rfind(b"\n") + 1 or size  # a tokenizer whose tokens span spaces should see whole lines
             yield text[:cut]
             group, size = [text[cut:]], size - cut
+    if batches:
+        yield TokenBatch.joined(batches)
     if size:
         yield b"".join(group)

@@ -39,6 +39,14 @@ class TokenBatch:
         ids = np.insert(to_numpy(encoded.indices), ends, len(encoded.dictionary))
         return cls(pa.concat_arrays([encoded.dictionary, SENTENCE_END]), ids)
 
+    @classmethod
+    def joined(cls, batches: list[Self]) -> Self:
+        words = pa.concat_arrays([batch.words for batch in batches]).dictionary_encode("encode")
+        starts = np.cumsum([0, *(len(batch.words) for batch in batches[:-1])])
+        ids = [to_numpy(words.indices)[start:].take(b.ids) for start, b in zip(starts, batches, strict=True)]
+        weights = [batch.weights for batch in batches if batch.weights is not None]
+        return cls(words.dictionary, np.concatenate(ids), np.concatenate(weights) if weights else None)
+
 
 def look_up(words: pa.LargeStringArray, index: Mapping[str, int]) -> NDArray[np.int32]:
     """The vocabulary's id for each word of a batch, with `END` for null."""
