@@ -12,7 +12,7 @@ from tfwv.models import CBOW, GloVe, NeuralLM, SkipGram
 
 
 def compiled(corpus, seed=0, **settings):
-    model = SkipGram(corpus.vocabulary, 16, seed=seed)
+    model = SkipGram(corpus.vocabulary, 16, seed=seed, epochs=5)
     model.compile(**settings)
     return model
 

@@ -18,7 +18,7 @@ OBJECTIVES = ["negative", "nce", "sampled-softmax", "hierarchical", "softmax"]
 def trained(kind, corpus, *args, **settings):
     model = kind(corpus.vocabulary, 16, *args, **settings)
     model.compile()
-    model.fit(windows(corpus), verbose=0)
+    model.fit(windows(corpus), epochs=4, verbose=0)
     return model
 
 

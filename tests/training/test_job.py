@@ -10,7 +10,7 @@ import tfwv
 from tests.toy import topic_purity
 from tfwv.errors import Interrupted
 from tfwv.settings import resolve
-from tfwv.training import Settings, checkpoint_file, train
+from tfwv.training import Settings, checkpoint_file, job, train
 from tfwv.training.checkpoints import Checkpoints
 from tfwv.training.workspace import workspace
 
@@ -42,7 +42,10 @@ def stored(run):
     [
         (SMALL, signal.SIGINT),
         (Settings(model="glove", dim=8, epochs=5), signal.SIGTERM),
-        (Settings(model="cbow", objective="hierarchical", subwords=True, dim=8, epochs=3), signal.SIGTERM),
+        (
+            Settings(model="cbow", objective="hierarchical", subwords=True, buckets=99, dim=8, epochs=2),
+            signal.SIGTERM,
+        ),
     ],
 )
 def test_a_signal_saves_first_and_resuming_gives_the_same_bytes(
@@ -94,14 +97,14 @@ def test_a_run_is_whole_and_replaced_only_by_a_whole_run(topics_file, tmp_path):
     np.testing.assert_array_equal(tfwv.load_model(out).word_vectors().vectors, vectors.vectors)
     record = json.loads((out / "run.json").read_text())
     assert str(tmp_path) not in json.dumps(record)
-    assert len(record["history"]["loss"]) == 5
+    assert len(record["history"]["loss"]) == record["recipe"]["epochs"] == 15
     assert all(0 < loss < 4.2 for _, loss in record["curve"])
 
     before = stored(out)
     with pytest.raises(tfwv.InputError, match="--overwrite"):
         run(topics_file, out)
     with pytest.raises(FloatingPointError):
-        run(topics_file, out, Settings(learning_rate=1e30), overwrite=True)
+        run(topics_file, out, Settings(learning_rate=1e30, epochs=1), overwrite=True)
     with workspace(out, None, "work"), pytest.raises(tfwv.InputError, match="in use"):
         run(topics_file, out, overwrite=True)
     (out / "notes.txt").write_text("mine")
@@ -137,3 +140,50 @@ def test_bad_settings_are_refused_before_reading(settings, message, tmp_path):
 def test_a_setting_with_no_effect_is_pointed_out():
     with pytest.warns(UserWarning, match="--negatives has no effect"):
         resolve(Settings(objective="softmax", negatives=3))
+
+
+def test_resume_with_overwrite_starts_again_when_the_run_is_another(topics_file, tmp_path):
+    work = tmp_path / ".run.work"
+    work.mkdir()
+    (work / "checkpoint.npz").write_bytes(b"damaged")
+    for dim in (4, 5):
+        assert (
+            run(
+                topics_file, tmp_path / "run", Settings(model="svd", dim=dim), resume=True, overwrite=True
+            ).dim
+            == dim
+        )
+
+
+def test_what_was_trained_survives_a_failure_to_save(topics_file, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "write_run", fail)
+        with pytest.raises(tfwv.InputError, match=r"No space(.|\n)*--resume"):
+            run(topics_file, tmp_path / "run")
+        with pytest.raises(tfwv.InputError, match="move that folder") as failure:
+            run(topics_file, tmp_path / "svd", Settings(model="svd", dim=8))
+    assert (
+        topic_purity(tfwv.WordVectors.load(str(failure.value).split("vectors are in '")[1].split("'")[0]))
+        > 0.9
+    )
+    monkeypatch.setattr(Checkpoints, "on_train_batch_end", fail)  # nothing is left to train
+    assert topic_purity(run(topics_file, tmp_path / "run", resume=True)) > 0.9
+
+
+def test_the_destination_is_checked_before_reading(topics_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for out in ("memory://bucket/run", topics_file):
+        with pytest.raises(tfwv.InputError):
+            run(topics_file, out, overwrite=True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_validation_text_with_no_known_word_is_refused(topics_file, tmp_path):
+    (tmp_path / "other.txt").write_text("these are other words\n")
+    with pytest.raises(tfwv.InputError, match="validation text"):
+        run(topics_file, tmp_path / "run", validation=tmp_path / "other.txt")

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tfwv.corpus import Corpus
 from tfwv.data import pools
-from tfwv.data.framing import BLOCK, framed, keep_chances, marked
+from tfwv.data.framing import BLOCK, chances_by_id, framed, marked
 from tfwv.data.pools import PIECE, Tensors, dealt, in_parallel, pooled, random_key, sample_bound
 from tfwv.errors import InputError
 from tfwv.settings import Settings
@@ -37,7 +37,7 @@ class Blocks:
         usual = source.markers if isinstance(source, Corpus) else bool(self.counts[START])
         markers = usual if settings.markers is None else settings.markers
         subsample = (settings.subsample or 0) * self.is_counted
-        self.chances = keep_chances(self.counts, subsample, markers, keep_unknown)
+        self.chances = chances_by_id(self.counts, subsample, markers, keep_unknown)
         self.centers = float(self.chances @ self.counts)  # expected in an epoch
         self._chances = tf.constant(self.chances)
 

@@ -6,19 +6,17 @@ import numpy as np
 import tensorflow as tf
 
 from tfwv.data.pools import Tensors
+from tfwv.settings.following import keep_chances
 from tfwv.text import END, PADDING, START, UNKNOWN
 
 BLOCK = 32  # centers a block
 
 
-def keep_chances(counts: np.ndarray, subsample: float, markers: bool, keep_unknown: bool) -> np.ndarray:
-    """The chance that an occurrence of each id is kept, by word2vec's rule."""
+def chances_by_id(counts: np.ndarray, subsample: float, markers: bool, keep_unknown: bool) -> np.ndarray:
+    """The chance that an occurrence of each id is kept."""
     used = np.ones(len(counts), bool)
     used[PADDING], used[UNKNOWN], used[[START, END]] = False, keep_unknown, markers
-    if not subsample:
-        return used.astype(np.float32)
-    ratio = subsample * float(counts[used].sum()) / np.maximum(counts, 1)
-    return (used * np.minimum(1, np.sqrt(ratio) + ratio)).astype(np.float32)
+    return (used * keep_chances(counts, subsample, float(counts[used].sum()))).astype(np.float32)
 
 
 def marked(sequences: Any, size: int) -> tf.Tensor:

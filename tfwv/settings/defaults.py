@@ -44,7 +44,6 @@ DEFAULTS: list[tuple[Values, Values]] = [
         {"learning_rate": 0.8, "accumulator": 3.0, "rate_scales": {"positions": 0.1}, "epochs": 2}
         | {"window": 6, "num_sampled": 9, "usual_batch": 1024, "output_share": 0.3},
     ),
-    ({"preset": "best"}, {"position_dims": 50}),
     # In plain CBOW's short run the positions barely come to differ, and gain almost nothing.
     (
         {"model": "cbow", "objective": "negative", "position_dims": True},
@@ -90,10 +89,12 @@ DEFAULTS: list[tuple[Values, Values]] = [
 #: The defaults of the runs and checkpoints of format 1, which did not record theirs.
 FORMAT_1 = DEFAULTS
 
+#: A function among the values is called with `dim`.
 PRESETS: dict[str, Values] = {
     "fast": {"model": "svd", "spelling": True},
     "best": {
         "model": "cbow",
+        "position_dims": lambda dim: dim // 2,
         "window": 10,
         "epochs": 9,
         "joined": True,

@@ -1,19 +1,48 @@
-"""The defaults that follow the corpus."""
+"""The defaults that follow the corpus's size and its spread of counts."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from tfwv.settings.defaults import Values
+from tfwv.settings.fields import WINDOW_MODELS
+
+ENOUGH_TOKENS, ENOUGH_SHARE = 7_500_000, 0.7  # for an epoch to keep, either will do
+ENOUGH_CENTERS, MOST_EPOCHS = 1_500_000, 15  # for a whole run
 
 
-def following(values: Values, counts: np.ndarray) -> dict[str, Any]:
-    """What changes in the default `values` for a corpus whose words have these `counts`."""
-    changes: dict[str, Any] = {}
-    if (
-        values["model"] == "skipgram"
-        and values["objective"] != "hierarchical"
-        and len(counts) < 2 * values["dim"]
-    ):
+def keep_chances(counts: np.ndarray, subsample: float, total: float) -> np.ndarray:
+    """By word2vec's rule, the chance of keeping each occurrence of words with `counts` among `total` tokens."""
+    if not subsample:
+        return np.ones(len(counts))
+    ratio = subsample * total / np.maximum(counts, 1)
+    return np.minimum(1, np.sqrt(ratio) + ratio)
+
+
+def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str, Any]:
+    """What changes in the `defaults` for a corpus whose words have these `counts`.
+
+    Hard subsampling saves time where text is plentiful, and throws away what a smaller corpus or a flatter
+    one needs. So it is eased until an epoch keeps enough, and then a very small corpus gets more epochs.
+    """
+    values, changes = {**defaults, **chosen}, dict[str, Any]()
+    model, total = values["model"], float(counts.sum())
+    if model == "skipgram" and values["objective"] != "hierarchical" and len(counts) + 4 < 2 * values["dim"]:
         changes["output_share"] = 1.0  # the fit is exact, and the input vectors alone are underdetermined
+    if model in ("lm", "glove") or counts.max(initial=0) <= 1:  # a list of words has no counts
+        return changes
+
+    def kept(subsample: float) -> float:
+        return float(counts @ keep_chances(counts, subsample, total))
+
+    subsample = values["subsample"]
+    if "subsample" not in chosen:
+        steps = (float(f"{digit}e{power}") for power in range(-6, 1) for digit in (1, 2, 3, 5, 7))
+        enough = min(ENOUGH_TOKENS, ENOUGH_SHARE * total)
+        if kept(subsample) < enough:
+            subsample = changes["subsample"] = next(s for s in steps if s > subsample and kept(s) >= enough)
+    if model in WINDOW_MODELS:
+        epochs = min(math.ceil(ENOUGH_CENTERS / max(kept(subsample), 1)), MOST_EPOCHS)
+        changes["epochs"] = max(epochs, defaults["epochs"])
     return changes

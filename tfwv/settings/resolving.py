@@ -36,7 +36,10 @@ def resolve(
     preset = PRESETS[given.preset] if given.preset else {}
     if "model" in preset and given.model not in (None, preset["model"]):
         raise InputError(f"--preset {given.preset} chooses the model itself: {preset['model']}.")
-    chosen = {**preset, **given.given()}
+    dim = given.dim or (inherited or {}).get("dim") or defaults[0][1]["dim"]
+    chosen = {
+        name: value(dim) if callable(value) else value for name, value in preset.items()
+    } | given.given()
     if given.group_by is not None:
         chosen.setdefault("preset", "items")
     if given.encoder is not None:  # it takes the defaults of the model that predicts the same words
@@ -52,10 +55,8 @@ def resolve(
         known = values | chosen
         if all(_matches(_name_of(known.get(name)), wanted) for name, wanted in conditions.items()):
             values |= row
-    if given.preset == "best" and "position_dims" not in chosen:
-        values["position_dims"] = (values | chosen)["dim"] // 2
     if counts is not None:
-        values |= following(values | chosen, counts)
+        values |= following(values, chosen, counts)
     values |= chosen
     for message in _check(given.given(), values):
         if warns:
@@ -71,6 +72,7 @@ def applicable(values: Values) -> dict[str, Any]:
 def inheritance(recipe: Settings, given: Collection[str]) -> dict[str, Any]:
     """What a run takes from the one that it continues, which had `recipe` and was `given` those names."""
     passed_on = {name: rule.inherited for name, rule in RULES.items()}
+    given = {*given, *PRESETS.get(recipe.preset or "", ())}
     passed_on["preset"] = recipe.preset == "items"  # a kind of data; the others are only values
     return {
         name: value

@@ -73,6 +73,10 @@ class Earlier:
             k: v for k, v in recipe.given().items() if k not in recipe.given("model", "result") or callable(v)
         }
         then = stored_settings(self.unfinished)
+        if is_format_1(self.unfinished):  # its default followed the vocabulary, as it does now
+            then = then.changed(
+                output_share=self.unfinished["settings"].get("output_share", recipe.output_share)
+            )
         return Settings(**own | then.given("model", "result") | {"model": then.model})
 
     def _keep(self, changes: Callable[[Identity], list[str]]) -> None:

@@ -25,7 +25,7 @@ class Start:
     Attributes:
         vocabulary: What the new text extends, and is read by.
         inherited: The settings that shaped it.
-        model: Its Keras model, if it has one and the new run can use it.
+        model: Its Keras model, if it has one and the new run is of the same kind.
     """
 
     vectors: WordVectors
@@ -50,7 +50,9 @@ class Start:
             if "recipe" not in record:  # vectors that were saved from Python
                 return cls(vectors, vectors.vocabulary, _of_vectors(vectors))
             inherited, model = inheritance(stored_settings(record), record["settings"]), None
-            if (place / MODEL_FILE).is_file() and resolve(given, inherited).model != "svd":
+            if (place / MODEL_FILE).is_file() and resolve(given, inherited, warns=False).model == inherited[
+                "model"
+            ]:
                 model = _load_model(place)
                 layers = model.recipe.only("encoder", "objective").given()
                 inherited |= {name: layer for name, layer in layers.items() if callable(layer)}

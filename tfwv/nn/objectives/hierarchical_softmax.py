@@ -100,7 +100,9 @@ class HierarchicalSoftmax(Objective):
         if targets.shape[-1] == 1:
             left, right = (tf.matmul(side[:, :, 0], weights, transpose_a=True) for side in sides)
         else:
-            left, right = (tf.transpose(side[:, 0], [0, 2, 1]) * weights for side in sides)
+            left, right = (
+                tf.linalg.matrix_transpose(tf.reduce_sum(side * weights[..., None], 1)) for side in sides
+            )
         return tf.reduce_sum(logistic_loss(logits, right, left), 1)
 
     def log_probabilities(self, hidden: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,57 @@
+import dataclasses
+import inspect
+
+import numpy as np
+import pytest
+
+import tfwv
+from tfwv.cli.train import train
+from tfwv.settings import Settings, resolve
+from tfwv.settings.__main__ import page
+
+ZIPF = 1 / np.arange(1, 30_001)
+
+
+def test_every_setting_has_a_flag_and_a_keyword():
+    names = {field.name for field in dataclasses.fields(Settings)}
+    assert names - {option.name for option in train.params} == {"encoder"}
+    assert names <= inspect.signature(tfwv.train).parameters.keys()
+
+
+def test_the_manuals_page_is_up_to_date(pytestconfig):
+    assert (pytestconfig.rootpath / "docs/settings.md").read_text(encoding="utf-8") == page()
+
+
+def test_what_is_given_beats_the_preset_and_that_an_old_run():
+    recipe = resolve(
+        Settings(preset="best", epochs=2), {"model": "cbow", "window": 3, "epochs": 4, "dim": 20}
+    )
+    assert (recipe.epochs, recipe.window, recipe.dim, recipe.position_dims) == (2, 10, 20, 10)
+
+
+def test_a_log_gets_the_items_preset_under_any_model():
+    assert resolve(Settings(group_by="user")) == resolve(Settings(group_by="user", preset="items"))
+    recipe = resolve(Settings(group_by="user", model="skipgram"))
+    assert (recipe.min_count, recipe.markers, recipe.count_exponent) == (1, False, None)
+
+
+@pytest.mark.parametrize("counts", [ZIPF * 3e4, ZIPF * 2e5, np.full(40, 500), np.full(200, 15_000)])
+def test_a_small_or_flat_corpus_keeps_most_of_its_tokens(counts):
+    ratio = resolve(Settings(model="cbow"), counts=counts).subsample * counts.sum() / counts
+    assert 0.7 <= counts @ np.minimum(1, ratio**0.5 + ratio) / counts.sum() < 0.95
+
+
+def test_only_defaults_follow_the_corpus_and_only_when_it_is_small():
+    large, small = (resolve(Settings(model="cbow"), counts=ZIPF * size) for size in (1e7, 2e4))
+    assert large == resolve(Settings(model="cbow"))
+    assert small.epochs > large.epochs
+    given = Settings(model="cbow", subsample=1e-5, epochs=1)
+    assert resolve(given, counts=ZIPF * 2e4) == resolve(given)
+
+
+@pytest.mark.parametrize(
+    "values", [{"dim": 1.5}, {"window": 0}, {"centered": "no"}, {"model": "bert"}, {"alpha": "1"}]
+)
+def test_a_bad_value_is_named(values):
+    with pytest.raises(tfwv.InputError, match=next(iter(values))):
+        Settings(**values)
