@@ -63,8 +63,11 @@ DEFAULTS: list[tuple[Values, Values]] = [
     (
         {"model": "glove"},
         {"learning_rate": 0.33, "accumulator": 30.0, "rate_scales": {"bias": 3.0}, "epochs": 40}
-        | {"window": 15, "x_max": 10.0, "alpha": 0.75, "output_share": 1.0},
+        | {"window": 15, "x_max": 10.0, "alpha": 0.75, "output_share": 1.0, "initializer": "svd"},
     ),
+    ({"model": "glove", "init_from": True}, {"initializer": "random"}),
+    # A higher rate would undo the start: GloVe's own optimum scores lower than the SVD.
+    ({"model": "glove", "initializer": "svd"}, {"learning_rate": 0.1, "epochs": 6}),
     (
         {"model": "svd"},
         {
@@ -86,8 +89,8 @@ DEFAULTS: list[tuple[Values, Values]] = [
     ),
 ]
 
-#: The defaults of the runs and checkpoints of format 1, which did not record theirs.
-FORMAT_1 = DEFAULTS
+#: The defaults of the runs and checkpoints of format 1, which did not record theirs. Pin here any that change.
+FORMAT_1 = [*DEFAULTS, ({"model": "glove"}, {"initializer": "random", "learning_rate": 0.33, "epochs": 40})]
 
 #: A function among the values is called with `dim`.
 PRESETS: dict[str, Values] = {

@@ -93,6 +93,9 @@ class Settings:
     alpha: float | None = setting(
         float, "Lower counts weigh (count / x_max) ** alpha.", least=0, models=["glove"]
     )
+    initializer: str | None = setting(
+        str, "Where the vectors start.", choices=("svd", "random"), models=["glove"], inherited=False
+    )
     count_exponent: float | None = setting(
         float, "The power of the normalized counts.", above=0, most=1, **_SVD
     )

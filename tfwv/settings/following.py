@@ -33,6 +33,11 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
     if model in ("lm", "glove") or counts.max(initial=0) <= 1:  # a list of words has no counts
         return changes
 
+    if (
+        model == "svd" and values.get("preset") != "items"
+    ):  # little text needs wide windows to fill its matrix
+        changes["window"] = int(np.clip(round(17_000 / total**0.5), 4, 20))
+
     def kept(subsample: float) -> float:
         return float(counts @ keep_chances(counts, subsample, total))
 
