@@ -1,7 +1,7 @@
-"""A text classifier on frozen word vectors: python examples/text_classifier.py [VECTORS]
+"""Two text classifiers on word vectors: python examples/text_classifier.py [VECTORS]
 
-It is taught with half of each topic's words, and then classifies texts about the other half, which only the
-vectors can connect to a topic. With no VECTORS, it first trains some on a few generated sentences.
+They are taught with half of each topic's words, and then classify texts about the other half, which only the
+vectors can connect to a topic. With no VECTORS, some are first trained on a few generated sentences.
 """
 
 import sys
@@ -21,33 +21,33 @@ rng = np.random.default_rng(0)
 
 
 def sentences(part: slice, count: int) -> tuple[list[str], np.ndarray]:
-    labels = rng.integers(len(TOPICS), size=count)
-    words = [topic[part] for topic in TOPICS.values()]
-    return ["I like {}, {} and {}.".format(*rng.choice(words[label], 3)) for label in labels], labels
+    labels = rng.choice(list(TOPICS), count)
+    return ["I like {}, {} and {}.".format(*rng.choice(TOPICS[label][part], 3)) for label in labels], labels
 
 
 if len(sys.argv) > 1:
     vectors = tfwv.WordVectors.load(sys.argv[1], limit=100_000)
 else:
-    corpus = tfwv.Corpus.from_texts(sentences(slice(None), 5000)[0])
-    skip_gram = tfwv.models.SkipGram(corpus.vocabulary, dim=16)
-    skip_gram.compile()
-    skip_gram.fit(tfwv.data.windows(corpus, subsample=0), epochs=5, verbose=0)
-    vectors = skip_gram.word_vectors()
+    vectors = tfwv.train(sentences(slice(None), 5000)[0], dim=16, subsample=0, verbose=False)
+texts, labels = sentences(slice(0, 4), 500)
+new_texts, new_labels = sentences(slice(4, 8), 200)
 
+ready_made = tfwv.models.TextClassifier.from_texts(texts, labels, vectors=vectors)
+ready_made.compile()
+ready_made.fit(texts, labels, verbose=0)
+print(f"TextClassifier: {np.mean(ready_made.classify(new_texts) == new_labels):.0%}")
+
+# The same from layers, with the vectors frozen.
 classifier = keras.Sequential(
     [
         keras.Input((), dtype="string"),
         vectors.as_text_layer(),
         vectors.as_layer(trainable=False),
         keras.layers.GlobalAveragePooling1D(),
-        keras.layers.Dense(len(TOPICS), activation="softmax"),
+        keras.layers.Dense(1, activation="sigmoid"),
     ]
 )
-classifier.compile(keras.optimizers.Adam(0.05), "sparse_categorical_crossentropy", metrics=["accuracy"])
-
-texts, labels = sentences(slice(0, 4), 500)
-classifier.fit(tf.constant(texts), labels, epochs=10, verbose=0)
-texts, labels = sentences(slice(4, 8), 200)
-_, accuracy = classifier.evaluate(tf.constant(texts), labels, verbose=0)
+classifier.compile(keras.optimizers.Adam(0.05), "binary_crossentropy", metrics=["accuracy"])
+classifier.fit(tf.constant(texts), labels == "music", epochs=10, verbose=0)
+_, accuracy = classifier.evaluate(tf.constant(new_texts), new_labels == "music", verbose=0)
 print(f"Accuracy on words that the classifier never saw: {accuracy:.0%}")

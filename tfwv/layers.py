@@ -16,6 +16,7 @@ from tfwv.nn.objectives.sampled_objective import SampledObjective
 from tfwv.nn.objectives.sampled_softmax import SampledSoftmax
 from tfwv.nn.tables.subword_embedding import SubwordEmbedding
 from tfwv.nn.tables.word_embedding import WordEmbedding
+from tfwv.nn.text.text_bag import TextBag
 from tfwv.nn.text.text_to_ids import TextToIds
 from tfwv.nn.text.text_to_vectors import TextToVectors
 
@@ -31,6 +32,7 @@ __all__ = [
     "SampledSoftmax",
     "StackedContext",
     "SubwordEmbedding",
+    "TextBag",
     "TextToIds",
     "TextToVectors",
     "WordEmbedding",

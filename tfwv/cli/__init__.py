@@ -21,6 +21,7 @@ COMMANDS = {
     "evaluate": "Score vectors on analogy and word-pair files, or on a log.",
     "export": "Write vectors as a SavedModel or in another tool's format.",
     "plot": "Draw a map of words, or a run's loss curve.",
+    "classifier": "Train a text classifier on a table, and use it.",
     "tune": "Search for the settings that score best.",
 }
 

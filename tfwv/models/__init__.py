@@ -8,6 +8,7 @@ from tfwv.models.neural_lm import NeuralLM
 from tfwv.models.predictor import Predictor
 from tfwv.models.saving import load_model
 from tfwv.models.skip_gram import SkipGram
+from tfwv.models.text_classifier import TextClassifier
 from tfwv.models.window_model import WindowModel
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "NeuralLM",
     "Predictor",
     "SkipGram",
+    "TextClassifier",
     "WindowModel",
     "load_model",
 ]

@@ -7,18 +7,17 @@ import mmap
 import re
 import struct
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from tfwv.errors import InputError
-from tfwv.io.opening import File, open_file
-from tfwv.io.paths import StrPath
+from tfwv.io.opening import File
 from tfwv.text import Tokenizer, Vocabulary
 from tfwv.text.subwords import FastTextSubwords
 from tfwv.vectors.readers import decoded_keys, read_vectors
 from tfwv.vectors.row_means import row_means
-from tfwv.vectors.table import MAX_DIM, VectorTable
+from tfwv.vectors.table import MAX_DIM, Table
 
 _MAGIC = struct.pack("<i", 793_712_314)
 _OLD_HEAD = struct.Struct("<i20x2i24x3i")
@@ -27,18 +26,14 @@ _SUPERVISED = 3
 _CENTROIDS = 256
 _WORDS_AT_ONCE = 4096
 
-Table = TypeVar("Table", bound=VectorTable)
-
 
 def read_vector_file(
-    path: StrPath, kind: type[Table], limit: int | None, encoding: str, tokenizer: Tokenizer | None
+    file: File, kind: type[Table], limit: int | None, encoding: str, tokenizer: Tokenizer | None
 ) -> Table:
     """The vectors of a fastText model, or of any file that `read_vectors` reads."""
-    with open_file(path) as file:
-        if _is_model(file.peek()):
-            return _read_model(file, kind, limit, encoding, tokenizer)
-        words, vectors = read_vectors(file, limit=limit, encoding=encoding)
-    return kind(words, vectors, tokenizer=tokenizer)
+    if _is_model(file.peek()):
+        return _read_model(file, kind, limit, encoding, tokenizer)
+    return kind(*read_vectors(file, limit=limit, encoding=encoding), tokenizer=tokenizer)
 
 
 def _is_model(head: bytes) -> bool:

@@ -4,24 +4,25 @@ import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, chain, islice
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tfwv.errors import InputError
 from tfwv.io import values
+from tfwv.settings.fields import MAX_DIM as MAX_DIM
 from tfwv.text import RESERVED, Tokenizer, Vocabulary
 from tfwv.text.phrases import DELIMITER
 from tfwv.text.subwords import MAX_WORD_LENGTH, Subwords
 from tfwv.vectors.row_means import row_means
 from tfwv.vectors.search import inverse_norms
 
-MAX_DIM = 10_000
 _FEW_UNSEEN = 3  # words: these are quicker one by one
 _TEXTS_AT_ONCE = 10_000
 
 Key = str | int | float | np.number
+Table = TypeVar("Table", bound="VectorTable")
 
 
 class UnknownWordError(InputError, KeyError):

@@ -1,7 +1,5 @@
 """Word vectors whose plain mean is a good vector for a text."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from tfwv.checks import check_number
@@ -10,7 +8,7 @@ from tfwv.text.subwords import Subwords
 from tfwv.vectors.frequencies import estimated_counts
 from tfwv.vectors.row_means import row_means
 from tfwv.vectors.search import unit
-from tfwv.vectors.table import VectorTable
+from tfwv.vectors.table import Table
 from tfwv.vectors.whitening import mean_vector, whitener
 
 _COMMON = 1e-4  # the share of a corpus above which a word's weight falls
@@ -18,8 +16,6 @@ _FITTED_WORDS = 100_000  # the commonest decide the whitening
 _PREFIXES = Subwords(4, 6, 2**15)  # a word's first three are "<" and 3, 4 and 5 characters
 _ROWS_AT_ONCE = 2**14
 _UNKNOWN_WEIGHT = 0.7
-
-Table = TypeVar("Table", bound=VectorTable)
 
 
 def for_texts(table: Table, spelling: float = 1.0) -> Table:
