@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -163,7 +163,7 @@ class CorpusBuilder:
                 )
             return split_with(piece, self.tokenizer)
 
-        spool = Spool(threaded_map(split, gather(pieces)), self.work_dir)
+        spool = Spool(_mapped(split, gather(pieces)), self.work_dir)
         if has_text and has_lists:
             raise InputError(f"The column holds text in some of {name} and lists of tokens in others.")
         return spool, Tokenizer("given") if has_lists and not self._has_history else tokenizer
@@ -224,6 +224,12 @@ class CorpusBuilder:
             warnings.warn(f"Most {short}", stacklevel=5)
 
 
+def _mapped(function: Callable[[Any], Any], items: Iterable[Any], most: int | None = None) -> Iterator[Any]:
+    """`threaded_map`, but for a single item: counting the cores takes longer than reading a small corpus."""
+    first = list(islice(rest := iter(items), 2))
+    return threaded_map(function, chain(first, rest), most) if len(first) > 1 else map(function, first)
+
+
 def _encode(spool: Spool, vocabulary: Vocabulary) -> Iterator[tuple[NDArray[np.int32], Any]]:
     """Yields the ids and any weights, with `START` and `END` around each sentence that is not empty."""
 
@@ -231,7 +237,7 @@ def _encode(spool: Spool, vocabulary: Vocabulary) -> Iterator[tuple[NDArray[np.i
         return look_up(batch.words, vocabulary.index).take(batch.ids), batch.weights
 
     ended, weights = True, None
-    for ids, weights in threaded_map(looked_up, spool, most=4):  # looking words up holds Python's lock
+    for ids, weights in _mapped(looked_up, spool, most=4):  # looking words up holds Python's lock
         is_end = ids == END
         after_end = np.concatenate([[ended], is_end])
         ended, after_end = bool(after_end[-1]), after_end[:-1]

@@ -82,7 +82,11 @@ class File:
 
     def peek(self, size: int = HEAD_BYTES) -> bytes:
         """Up to `HEAD_BYTES` of the first bytes, which stay to be read."""
-        return self.stream.peek()[:size]
+        return self._head[:size]
+
+    @cached_property
+    def _head(self) -> bytes:
+        return self.stream.peek()
 
     def chunks(self, size: int) -> Iterator[bytes]:
         return iter(lambda: self.stream.read(size), b"")

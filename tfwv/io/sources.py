@@ -97,7 +97,8 @@ def _find_local(path: str, excluded: tuple[str, ...]) -> Iterator[Path]:
 
 def _walk(path: Path, excluded: tuple[str, ...], seen: set[str]) -> Iterator[Path]:
     with explained(str(path)):
-        real, is_folder = os.path.realpath(path) + os.sep, path.is_dir()
+        is_folder = path.is_dir()
+        real = os.path.realpath(path) + os.sep if is_folder or excluded else ""
         if real.startswith(excluded) or real in seen:
             return
         if not is_folder:

@@ -54,17 +54,19 @@ def _zstandard(file: IO[bytes]) -> Any:
     return pa.CompressedInputStream(file, "zstd")
 
 
-_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    rb"\x1f\x8b\x08": lambda file: gzip.GzipFile(fileobj=file, mode="rb"),
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": lambda file: io.BufferedReader(_Streams(bz2.BZ2Decompressor, file)),
-    rb"\xfd7zXZ\0": lambda file: io.BufferedReader(_Streams(lzma.LZMADecompressor, file)),
-    rb"\x28\xb5\x2f\xfd": _zstandard,
+_DECOMPRESSORS: dict[re.Pattern[bytes], Callable[[IO[bytes]], Any]] = {
+    re.compile(rb"\x1f\x8b\x08"): lambda file: gzip.GzipFile(fileobj=file, mode="rb"),
+    re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P)"): lambda file: io.BufferedReader(
+        _Streams(bz2.BZ2Decompressor, file)
+    ),
+    re.compile(rb"\xfd7zXZ\0"): lambda file: io.BufferedReader(_Streams(lzma.LZMADecompressor, file)),
+    re.compile(rb"\x28\xb5\x2f\xfd"): _zstandard,
 }
 
 
 def find_decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
     """What decompresses a file that begins with `head`, if it is compressed."""
-    return next((wrap for magic, wrap in _DECOMPRESSORS.items() if re.match(magic, head)), None)
+    return next((wrap for magic, wrap in _DECOMPRESSORS.items() if magic.match(head)), None)
 
 
 def zip_members(file: IO[bytes], name: str) -> Members:

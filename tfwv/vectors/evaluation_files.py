@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from dataclasses import dataclass
+from itertools import compress, count
 
 from tfwv.errors import InputError
 from tfwv.io.decoding import cut_at_lines, decode
@@ -86,7 +87,7 @@ def _read_rows(file: File, encoding: str) -> Rows:
 
 
 def _show(row: list[str]) -> str:
-    return repr(" ".join(row)[:60])
+    return repr(" ".join(row).strip()[:60])
 
 
 def _titled_sections(rows: Rows) -> dict[str, list[list[str]]]:
@@ -133,14 +134,9 @@ def _sections(rows: Rows) -> dict[str, list[list[str]]]:
 
 def _pairs(rows: Rows) -> tuple[list[tuple[str, str]], list[float]]:
     top = [row for _, row in rows[: _MAX_HEADER_LINES + 1]]
-    start = next(
-        (
-            i
-            for i, row in enumerate(top)
-            if _is_pair(row) or (i and _is_header(top[i - 1]) and _is_rated(row))
-        ),
-        None,
-    )
+    above: list[list[str]] = [[], *top]
+    rated = (_is_pair(row) or (_is_header(above[i]) and _is_rated(row)) for i, row in enumerate(top))
+    start = next(compress(count(), rated), None)
     if start is None:
         raise InputError(
             "expected analogies (four words a line) or word pairs (two words and a number a line), "
@@ -152,10 +148,8 @@ def _pairs(rows: Rows) -> tuple[list[tuple[str, str]], list[float]]:
     first, second, score = _columns(header, *rows[start])
     # A comma too many shifts the rating only if the rating comes last.
     width = max(len(top[start]), len(header)) if score > second or len(top[start]) < 5 else math.inf
-    if named:
-        start = next(
-            i for i in range(named[-1] + 1, start + 1) if re.search(r"\w", "".join(top[i]))
-        )  # past any rule
+    if named:  # the rows begin past any rule
+        start = next(i for i in range(named[-1] + 1, start + 1) if re.search(r"\w", "".join(top[i])))
     elif len(header) > 1:
         warnings.warn(
             f"Line {rows[start - 1][0]} has no rating, and is taken for a header: {_show(header)}",
@@ -190,8 +184,7 @@ def _columns(header: list[str], number: int, row: list[str]) -> tuple[int, int, 
     numeric = [i for i, cell in enumerate(row) if i not in (first, second) and _number(cell) is not None]
     named = [i for i in numeric if header and _SCORE_NAME.search(header[i])]
     if words == sentences and not named:  # beside a year or an id, the rating is the one with decimals
-        named = [i for i in numeric if not row[i].isdigit()] or numeric
-        named *= len(named) == 1
+        numeric = [i for i in numeric if not row[i].isdigit()] or numeric
     # With "1 cat dog 7.5" the words may as well be the second and third.
     if not named and (len(numeric) != 1 or (numeric[0] > second + 1 and _number(row[first]) is not None)):
         raise InputError(
@@ -211,9 +204,8 @@ def _is_pair(row: list[str]) -> bool:
 
 def _is_rated(row: list[str]) -> bool:
     """Under a header, the rating may be anywhere but in a first column that could number the rows."""
-    return len(row) >= 3 and any(
-        _number(cell) is not None for cell in row[row[0].isdigit() and len(row) > 3 :]
-    )
+    cells = row[1:] if len(row) > 3 and row[0].isdigit() else row
+    return len(row) >= 3 and any(_number(cell) is not None for cell in cells)
 
 
 def _rating_leads(row: list[str]) -> bool:
