@@ -1,4 +1,4 @@
-"""Item vectors from shopping baskets, with no Corpus: python examples/basket_embeddings.py
+"""Completing shopping baskets with a model of your own: python examples/basket_embeddings.py
 
 The model is plain Keras but for its head: the mean of a basket's items predicts one more.
 """
@@ -21,8 +21,9 @@ model = tfwv.models.Predictor(body, tfwv.layers.NegativeSampling(size, counts=np
 model.compile(tfwv.optimizers.RowAdagrad(), jit_compile=True)
 model.fit(baskets[:, 1:], baskets[:, 0], batch_size=250, epochs=3, verbose=0)
 
-items = tfwv.WordVectors(range(1, size), table.vectors()[1:])
-same_aisle = [
-    (int(items.most_similar(i, top=1)[0][0]) - 1) // SHELF == (i - 1) // SHELF for i in range(1, size)
-]
-print(f"Items whose nearest neighbor is from their own aisle: {np.mean(same_aisle):.0%}")
+# What a basket holds already is left out, and with it the padding.
+given = np.pad(baskets[:1000, :3], ((0, 0), (0, 4)))
+_, suggested = model.top_k(given, k=5, exclude=given)
+same_aisle = (suggested.numpy() - 1) // SHELF == (given[:, :1] - 1) // SHELF
+print(f"Suggestions from the basket's own aisle: {same_aisle.mean():.0%}")
+print("For", given[0, :3], "it suggests", suggested[0].numpy())

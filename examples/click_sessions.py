@@ -1,31 +1,21 @@
-"""Click sessions in Parquet, scored by held-out recall@10: python examples/click_sessions.py"""
-
-import tempfile
-from pathlib import Path
+"""From a log of clicks to recommendations, scored on its last day: python examples/click_sessions.py"""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 import tfwv
 
-# A visitor drifts among products with nearby ids.
+# One click a row; a DataFrame or the path of a file would do as well. Visitors drift among nearby products.
 random = np.random.default_rng(0)
-walks = (
-    1000 + (random.integers(500) + random.choice([-2, -1, 1, 2], 8).cumsum()) % 500 for _ in range(20_000)
-)
-sessions = [walk.tolist() for walk in walks]
-training, held_out = sessions[:-1000], sessions[-1000:]
+walks = (random.integers(500, size=(5_000, 1)) + random.choice([-2, -1, 1, 2], (5_000, 8)).cumsum(1)) % 500
+seconds = random.integers(7 * 86_400, size=(5_000, 1)) + 60 * np.arange(8)
+clicks = {
+    "visitor": np.arange(5_000).repeat(8),
+    "product": walks.ravel(),
+    "time": (np.datetime64("2024-03-01T00:00:00") + seconds).ravel(),
+}
+layout = {"column": "product", "group_by": "visitor", "order_by": "time", "split_at": "2024-03-07"}
 
-with tempfile.TemporaryDirectory() as folder:
-    pq.write_table(pa.table({"clicks": training}), Path(folder, "sessions.parquet"))
-    corpus = tfwv.Corpus.from_files(Path(folder, "sessions.parquet"), column="clicks", markers=False)
-
-model = tfwv.models.SkipGram(corpus.vocabulary, dim=32)
-model.compile()
-model.fit(tfwv.data.windows(corpus, window=3), verbose=0)
-products = model.word_vectors()  # products[1234] is the vector of product 1234
-
-suggestions = products.most_similar_batch([session[-2] for session in held_out], top=10)
-hits = [str(session[-1]) in dict(found) for session, found in zip(held_out, suggestions, strict=True)]
-print(f"Recall@10 of the next click: {np.mean(hits):.0%}")
+products = tfwv.train(clicks, preset="items", verbose=False, **layout)
+scores = products.evaluate_sessions(clicks, **layout)
+print(f"Recall@10 of the next click: {scores.vectors.recall:.0%}\n{scores}")
+print("After 41 and 42:", [product for product, _ in products.recommend([[41, 42]], top=3)[0]])

@@ -116,37 +116,38 @@ class Log:
 
     def _load(self, batches: Iterable[pa.RecordBatch], database: Any, timeline: Timeline | None) -> None:
         """Fills the table `events` with the rows that are complete."""
-        rows = kept = 0
+        rows, kept, lacking = 0, 0, np.zeros(len(self.columns), int)
         for batch in batches:
             cells = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in batch.columns]
             fields = {
                 f"key{place}": self._keys(cells[place], place) for place in range(1 + len(self._groups))
             }
-            complete = np.ones(len(batch), bool)
-            for keys in fields.values():
-                complete &= to_numpy(pc.and_kleene(keys.is_valid(), pc.invert(pc.utf8_is_space(keys))))
+            present = [
+                to_numpy(pc.and_kleene(k.is_valid(), pc.invert(pc.utf8_is_space(k)))) for k in fields.values()
+            ]
+            if timeline:
+                times, timed = timeline.add(cells[len(present)])
+                fields, present = fields | times, [*present, timed]
             if self.weight is not None:
                 weights = read_numbers(cells[-1], str(self.weight)).clip(max=1e30).astype(np.float32)
-                complete &= weights > 0
-                fields["weight"] = to_arrow(weights)
-            if timeline:
-                times, complete = timeline.add(cells[1 + len(self._groups)], complete)
-                fields |= times
+                fields["weight"], present = to_arrow(weights), [*present, weights > 0]
             fields["place"] = to_arrow(np.arange(rows, rows + len(batch)))
-            rows += len(batch)
+            rows, complete = rows + len(batch), np.logical_and.reduce(present)
+            lacking += len(batch) - np.count_nonzero(present, axis=1)
             if complete.any():
                 events = database.from_arrow(pa.table(fields).filter(to_arrow(complete)))
                 (events.insert_into if kept else events.create)("events")
                 kept += int(complete.sum())
-        lacks = [f"no {column!r}" for column in self.columns]
-        if self.weight is not None:
-            lacks[-1] += " above 0"
+        wanted = ["value"] * (len(lacking) - 1) + ["value" if self.weight is None else "weight above 0"]
+        causes = "".join(
+            f"; {count:,} with no {what} in column {column!r}"
+            for count, what, column in zip(lacking, wanted, self.columns, strict=True)
+            if count
+        )
         if not kept:
-            raise InputError(f"The log is empty: each of its {rows:,} rows has {' or '.join(lacks)}.")
+            raise InputError(f"The log has no event: it has {rows:,} rows{causes}.")
         if kept < rows:
-            warnings.warn(
-                f"Skipped {rows - kept:,} of {rows:,} rows with {' or '.join(lacks)}.", stacklevel=2
-            )
+            warnings.warn(f"Skipped {rows - kept:,} of {rows:,} rows{causes}.", stacklevel=2)
 
     def _keys(self, cells: pa.Array, place: int) -> pa.Array:
         if pa.types.is_nested(cells.type):

@@ -33,10 +33,8 @@ class Timeline:
         self._refuted: dict[int, str] = {}  # a date that rules out each reading
         self._two_faced = ""  # a date that the readings disagree on
 
-    def add(
-        self, cells: pa.Array, wanted: NDArray[np.bool_]
-    ) -> tuple[dict[str, pa.Array], NDArray[np.bool_]]:
-        """The fields to store for `cells`, and which of the `wanted` rows have a time."""
+    def add(self, cells: pa.Array) -> tuple[dict[str, pa.Array], NDArray[np.bool_]]:
+        """The fields to store for `cells`, and which of them hold a time."""
         month_first, day_first, are_dates = read_times(cells, self._name)
         moment = np.where(np.isnan(month_first), day_first, month_first)
         swap = np.nan_to_num(day_first - moment)
@@ -53,7 +51,7 @@ class Timeline:
             "swap": swap.round().astype(np.int32),
             "residue": _residues(cells, moment),
         }
-        return {name: to_arrow(values) for name, values in fields.items()}, wanted & present
+        return {name: to_arrow(values) for name, values in fields.items()}, present
 
     def settle(self, database: Any, groups: str) -> str:
         """The SQL for the time of a row of `events`, whose sessions are told apart by `groups`."""

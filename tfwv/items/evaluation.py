@@ -102,8 +102,7 @@ class SessionScorer:
 
     def evaluate(self, table: VectorTable) -> ItemEvaluation:
         histories, banned, targets = self._queries(table)
-        counts, trained = self._held.counts, np.flatnonzero(table.counts)
-        if table.counts.max() > 1 and all(counts[table.words[row]] == table.counts[row] for row in trained):
+        if self._has_seen_the_targets(table):
             warnings.warn(
                 "The vectors were trained on these very events, so the scores are too high. Score other "
                 "sessions, or give one --split-at to both train and evaluate.",
@@ -115,6 +114,12 @@ class SessionScorer:
         return ItemEvaluation(
             self._top, len(targets), targets.count(None), vectors=scores, **self._baselines[key]
         )
+
+    def _has_seen_the_targets(self, table: VectorTable) -> bool:
+        """Whether the vectors' counts are those of the log, to within far less than a target a session."""
+        logged = np.array([self._held.counts[word] for word in table.words])
+        apart = np.abs(logged - table.counts)[table.counts > 0].sum()
+        return table.counts.max() > 1 and apart < self._held.sessions / 10
 
     def _queries(self, table: VectorTable) -> tuple[list[list[int]], list[set[int]], list[int | None]]:
         histories = [find_items(table, history)[0] for history in self._held.histories]

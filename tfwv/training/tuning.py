@@ -80,10 +80,9 @@ def tune(
             tuner = Tuner(hypermodel, trials, search, plan.recipe.seed or 0)
             tuner.search(verbose=0)
         if isinstance(score, SessionScorer):  # the baselines do not depend on the vectors
-            logs = score.evaluate(_random_vectors(material)).as_logs()
-            reporter.say(
-                f"Recall@10 of item-kNN is {logs['knn_recall']:.4f}, and of popularity {logs['popularity_recall']:.4f}."
-            )
+            scores = score.evaluate(_random_vectors(training))
+            knn, popularity = scores.knn.recall, scores.popularity.recall
+            reporter.say(f"The score is recall@10. Item-kNN has {knn:.4f}, and popularity {popularity:.4f}.")
         ranked = sorted(tuner.oracle.trials.values(), key=lambda trial: -_score_of(trial))
         if _score_of(ranked[0]) == -math.inf:
             raise InputError("No trial gave a score. Lower the learning rate, or check the evaluation file.")
