@@ -46,7 +46,7 @@ def refuse_table(start: str, name: str) -> None:
     if record := re.match(r'\s*(?:\[\s*)?(?=\{\s*")', start):
         with suppress(json.JSONDecodeError):
             raise refusal(list(json.JSONDecoder(strict=False).raw_decode(start, record.end())[0]))
-    opening = "\n".join(line for line in start[:2000].split("\n") if len(line) < 500)
+    opening = "\n".join(line for line in start[:1000].split("\n") if len(line) < 500)
     short = (cell.strip(' "') for cell in re.split("[\n\t,;|:]", opening[:500]) if len(cell) < 30)
     if not any(map(_TITLE.fullmatch, short)) and 10 * sum(map(opening.count, "0123456789")) <= len(opening):
         return  # most prose, at little cost

@@ -47,8 +47,11 @@ class _Explained(io.RawIOBase):
         return int(self._file.fileno())
 
     def readinto(self, buffer: Any) -> int:
-        with explained(self._source.name, self._source.location):
+        try:
             data = self._file.read(len(buffer))
+        except Exception:  # entering `explained` for every read would slow a folder of small files
+            with explained(self._source.name, self._source.location):
+                raise
         buffer[: len(data)] = data
         if self._progress:
             self._progress(len(data))
@@ -89,7 +92,8 @@ class File:
         return self.stream.peek()
 
     def chunks(self, size: int) -> Iterator[bytes]:
-        return iter(lambda: self.stream.read(size), b"")
+        while self.stream.peek():  # at the end, spares allocating a whole chunk
+            yield self.stream.read(size)
 
     def mapped(self) -> mmap.mmap:
         """The file as a read-only memory map, which outlives it."""
