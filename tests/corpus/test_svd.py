@@ -5,6 +5,7 @@ from tfwv import Corpus, InputError, Vocabulary
 from tfwv.corpus import CooccurrenceMatrix, tiled_matrix
 from tfwv.corpus.glove_start import glove_start
 from tfwv.corpus.svd import factorize
+from tfwv.settings import Settings
 from tfwv.threads import using_threads
 from tfwv.vectors.search import unit
 
@@ -81,13 +82,13 @@ def test_fewer_words_than_dimensions(text, options, dim):
     "bad", [{"dim": 0}, {"passes": 0}, {"count_exponent": 0}, {"singular_exponent": np.nan}, {"diagonal": -1}]
 )
 def test_bad_settings_are_named(bad):
-    with pytest.raises(InputError, match=next(iter(bad))):
+    with pytest.raises(InputError, match=next(iter(bad)).replace("_", ".")):
         factorize(planted(size=10)[-1], **bad)
 
 
 def test_glove_starts_near_the_log_counts():
     counts, _, matrix = planted()
-    vectors, outputs, row_bias, column_bias = glove_start(matrix, 8)
+    vectors, outputs, row_bias, column_bias = glove_start(matrix, Settings(dim=8))
     guesses = (vectors @ outputs.T + row_bias[:, None] + column_bias)[4:, 4:][counts > 0]
     logs = np.log(counts[counts > 0])
     assert np.mean((guesses - logs) ** 2) < 0.35 * logs.var()

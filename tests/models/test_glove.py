@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 import scipy.sparse
@@ -6,6 +7,7 @@ import tfwv
 from tests.toy import topic_purity
 from tfwv.data import CooccurrenceMatrix, cooccurrences
 from tfwv.models import GloVe
+from tfwv.nn.tables.svd_initializer import SVDInitializer
 
 
 def trained(vocabulary, dataset, dim=16, **settings):
@@ -24,6 +26,27 @@ def test_it_learns_the_topics_with_the_same_bytes_each_time(topics, tmp_path):
     )
     again.save(tmp_path / "m.keras")
     assert tfwv.load_model(tmp_path / "m.keras").word_vectors().vectors.tobytes() == vectors.vectors.tobytes()
+
+
+def test_it_starts_from_the_svd_unless_it_has_been_given_weights(topics):
+    dataset = cooccurrences(topics)
+    fresh, given = (GloVe(topics.vocabulary, 16, learning_rate=1e-9) for _ in range(2))
+    given.embedding.embeddings.assign(np.ones(given.embedding.embeddings.shape))
+    for model in (fresh, given):
+        model.compile()
+        model.fit(dataset, steps_per_epoch=1, epochs=1, verbose=0)
+    assert topic_purity(fresh.word_vectors()) > 0.9
+    np.testing.assert_allclose(given.embedding.vectors()[4:], 1, atol=1e-5)
+    assert (fresh.recipe.initializer, given.recipe.initializer) == ("svd", "random")
+
+
+def test_the_initializer_serves_a_keras_table_that_is_saved(topics, tmp_path):
+    table = keras.layers.Embedding(len(topics.vocabulary), 16, SVDInitializer(topics))
+    keras.Sequential([keras.Input([1], dtype="int32"), table]).save(tmp_path / "m.keras")
+    (rows,) = keras.saving.load_model(tmp_path / "m.keras").get_weights()
+    assert topic_purity(tfwv.WordVectors.from_vocabulary(topics.vocabulary, rows)) > 0.9
+    with pytest.raises(tfwv.InputError, match="a row for each"):
+        SVDInitializer(topics)((3, 16))
 
 
 @pytest.mark.parametrize("symmetric", [True, False])
@@ -51,6 +74,11 @@ def test_the_loss_on_sampled_cells_is_the_mean_over_all(symmetric):
 def test_huge_counts_few_words_and_many_dimensions_stay_finite():
     vocabulary = tfwv.Vocabulary.from_words("abcdefghij")
     counts = scipy.sparse.csr_array(np.random.default_rng(0).uniform(1e8, 1e9, (10, 10)))
-    model = trained(vocabulary, cooccurrences(CooccurrenceMatrix.from_scipy(counts, vocabulary)), dim=500)
+    model = trained(
+        vocabulary,
+        cooccurrences(CooccurrenceMatrix.from_scipy(counts, vocabulary)),
+        dim=500,
+        initializer="random",
+    )
     assert np.isfinite(model.word_vectors().vectors).all()
     assert model.history.history["loss"][-1] < model.history.history["loss"][0] / 10

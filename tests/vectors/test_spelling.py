@@ -50,9 +50,11 @@ def test_unseen_words_land_on_their_true_vectors():
     assert spelled.held_out_cosine == pytest.approx(cosine, abs=0.08)
 
 
-def test_the_held_out_cosine_is_low_when_spelling_says_nothing():
-    words, vectors = language()
-    assert abs(WordVectors(sorted(words), vectors).with_subwords().held_out_cosine) < 0.25
+def test_words_stay_where_they_are_when_spelling_says_nothing():
+    random = WordVectors(range(10_000, 18_000), np.random.default_rng(0).normal(size=(8000, 16)))
+    spelled = random.with_subwords()
+    assert abs(spelled.held_out_cosine) < 0.02
+    np.testing.assert_array_equal(spelled.vectors, random.vectors)
 
 
 def test_a_noisy_word_moves_toward_its_relatives_unless_told_to_stay():

@@ -7,6 +7,8 @@ import numpy as np
 from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
 from tfwv.corpus.svd import factorize
 from tfwv.corpus.tiled_matrix import Floats
+from tfwv.io.paths import StrPath
+from tfwv.settings import Settings, resolve
 from tfwv.vectors.search import unit
 from tfwv.vectors.tall import serial_blas
 
@@ -23,21 +25,22 @@ class GloVeStart(NamedTuple):
 
 
 def glove_start(
-    matrix: CooccurrenceMatrix, dim: int = 100, x_max: float = 10.0, alpha: float = 0.75, **svd: Any
+    matrix: CooccurrenceMatrix, settings: Settings, work_dir: StrPath | None = None
 ) -> GloVeStart:
     """Fits log X_ij = a cos(i, j) + b log(count_i count_j) + c, under GloVe's weights, to a sample of cells.
 
     Args:
-        x_max, alpha: GloVe's.
-        **svd: For `factorize`.
+        settings: GloVe's `dim`, `seed`, `x_max` and `alpha`.
     """
-    vectors, outputs = (unit(table) for table in factorize(matrix, dim, **{"singular_exponent": 0.5} | svd))
+    recipe: Any = resolve(settings.only("dim", "seed", "x_max", "alpha").changed(model="glove"))
+    factors = factorize(matrix, recipe.dim, singular_exponent=0.5, seed=recipe.seed, work_dir=work_dir)
+    vectors, outputs = map(unit, factors)
     rows, columns, counts = _sample(matrix)
     logs = np.log(np.maximum(matrix.vocabulary.counts, 1))
     terms = np.stack(
         [np.vecdot(vectors[rows], outputs[columns]), logs[rows] + logs[columns], np.ones(len(rows))]
     )
-    roots = np.minimum(counts / x_max, 1) ** (alpha / 2)
+    roots = np.minimum(counts / recipe.x_max, 1) ** (recipe.alpha / 2)
     with serial_blas():
         slope, by_count, level = np.linalg.lstsq((terms * roots).T, np.log(counts) * roots)[0]
     length = np.float32(np.sqrt(np.clip(slope, 0.1, 10)))

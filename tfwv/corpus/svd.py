@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfwv.checks import check_number, check_whole
 from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
 from tfwv.corpus.tiled_matrix import Floats, Margins, TiledMatrix
-from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
-from tfwv.vectors.table import MAX_DIM
+from tfwv.settings import Settings, resolve
 from tfwv.vectors.tall import inner, principal_axes, serial_blas, turned, upright
 
 #: The first products may use only this share of the bands. The frequent words there settle the directions,
@@ -29,18 +27,12 @@ class Factors(NamedTuple):
 
 def factorize(
     matrix: CooccurrenceMatrix,
-    dim: int = 100,
+    dim: int | None = None,
     *,
-    count_exponent: float = 0.4,
-    context_exponent: float = 0.5,
-    singular_exponent: float = 0.35,
-    diagonal: float | None = None,
-    centered: bool = True,
-    passes: int | None = None,
-    seed: int = 0,
     memory: int = 1 << 29,
     work_dir: StrPath | None = None,
     progress: Callable[[float], object] | None = None,
+    **settings: Any,
 ) -> Factors:
     """The top singular vectors of (X_ij / (X_i X_j) ** context_exponent) ** count_exponent.
 
@@ -48,12 +40,12 @@ def factorize(
     bytes on any number of threads. An id with no cells gets zeros, as do dimensions beyond the matrix's rank.
 
     Args:
-        singular_exponent: The power of the singular values in the vectors. The output vectors have the rest.
-        diagonal: If given, a word's pairs with itself are left out, and its transformed cell is this instead.
-            The larger it is, the more words that occur together count as alike.
-        centered: Whether to leave out the direction of the mean vector.
-        passes: Products with the whole matrix before the last. More come nearer the exact SVD. By default
-            from 6 for a small matrix down to 1 for one of over 4 million cells.
+        dim, **settings: As for `--model svd`: `seed`, the two exponents, and these.
+            `singular_exponent` is the power of the singular values in the vectors; the output vectors have
+            the rest. `centered` leaves out the direction of the mean vector. `diagonal` replaces a word's
+            transformed cell with itself: the larger, the more words that occur together count as alike.
+            `passes` is the number of whole products before the last, by default from 6 for a small matrix
+            down to 1 for one of over 4 million cells.
         memory: The bytes of the matrix to hold. The rest is read from `work_dir` in each pass.
         progress: Called with the share of the work that is done.
 
@@ -62,42 +54,27 @@ def factorize(
     >>> factorize(CooccurrenceMatrix.count(corpus), dim=3).vectors.shape
     (9, 3)
     """
-    check_whole("dim", dim, most=MAX_DIM)
-    check_whole("seed", seed, least=0)
-    check_number("count_exponent", count_exponent, above=0)
-    for name, exponent in [
-        ("count_exponent", count_exponent),
-        ("context_exponent", context_exponent),
-        ("singular_exponent", singular_exponent),
-    ]:
-        if not 0 <= exponent <= 1:
-            raise InputError(f"{name} must be from 0 to 1. Received: {exponent!r}")
-    if diagonal is not None:
-        check_number("diagonal", diagonal, least=0)
-    if passes is None:
-        passes = min(max(_CELLS // matrix.size, 1), len(_WARM_UP) + 1)
-    shares = [
-        *_WARM_UP[: max(len(_WARM_UP) + 1 - check_whole("passes", passes, most=1000), 0)],
-        *[1] * passes,
-    ]
+    recipe: Any = resolve(Settings(model="svd", dim=dim, **settings))
+    dim, diagonal, centered = int(recipe.dim), recipe.diagonal, recipe.centered
+    power, singular_exponent = recipe.count_exponent, recipe.singular_exponent
+    passes = recipe.passes or min(max(_CELLS // matrix.size, 1), len(_WARM_UP) + 1)
+    shares = [*_WARM_UP[: max(len(_WARM_UP) + 1 - passes, 0)], *[1] * passes]
     report = progress or (lambda share: None)
 
     margins = Margins.of(matrix, with_diagonal=diagonal is None)
     row_scale, column_scale = (
-        (np.where(sums > 0, sums, np.inf) ** -(count_exponent * context_exponent)).astype(np.float32)
+        (np.where(sums > 0, sums, np.inf) ** -(power * recipe.context_exponent)).astype(np.float32)
         for sums in (margins.row_sums, margins.column_sums)
     )
 
     def transform(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Floats:
-        cells = (
-            values.astype(np.float32) ** count_exponent * row_scale.take(rows) * column_scale.take(columns)
-        )
+        cells = values.astype(np.float32) ** power * row_scale.take(rows) * column_scale.take(columns)
         return cells if diagonal is None else cells * (rows != columns)
 
     added = None if not diagonal else np.float32(diagonal) * (margins.row_cells + margins.column_cells > 0)
     with serial_blas():
         tiles = TiledMatrix(matrix, margins, transform, added, memory, work_dir)
-        basis = _basis(tiles, dim + max(dim // 8, 12), shares, seed, report)
+        basis = _basis(tiles, dim + max(dim // 8, 12), shares, recipe.seed, report)
         image = tiles.times(basis, len(basis))
         del tiles
         values, axes = (part[..., : dim + centered] for part in principal_axes(image))

@@ -82,8 +82,8 @@ class TiledMatrix:
         starts = np.concatenate([[0], np.cumsum(margins.row_cells)])
 
         def tiles_of(band: slice) -> list[Callable[[], Any] | None]:
-            rows, columns, values = matrix.read(starts[band.start], starts[band.stop])
-            values = transform(rows, columns, values)
+            rows, columns, counts = matrix.read(starts[band.start], starts[band.stop])
+            values = transform(rows, columns, counts)
             if matrix.symmetric:
                 values[rows == columns] /= 2  # the diagonal is in the triangle and in its mirror image
             offsets = (starts[band.start : band.stop + 1] - starts[band.start]).astype(np.int32)

@@ -40,6 +40,6 @@ def new_model(
 def new_dataset(material: Material, recipe: Settings, work_dir: StrPath | None) -> tf.data.Dataset:
     if recipe.model == "glove":
         matrix = counted(material, recipe, work_dir=work_dir)
-        return data.cooccurrences(matrix, **recipe.only("x_max", "alpha").given())
+        return data.cooccurrences(matrix, work_dir=work_dir, **recipe.only("x_max", "alpha").given())
     assert isinstance(material, Corpus)
     return data.windows(material, **recipe.only("window", "subsample").given())

@@ -31,8 +31,8 @@ def continued(old: VectorTable, new: Table, counts: NDArray[np.int64], freeze: b
     found = np.array([old.vocabulary.index.get(word, 0) for word in new.words]) - RESERVED
     new_rows = np.flatnonzero(found >= 0)
     old_rows = found[new_rows]
-    seen = counts[RESERVED:][new_rows] * new.vectors.any(1)[new_rows]
-    before = estimated_counts(old.counts)[old_rows] * old.vectors.any(1)[old_rows]
+    seen = counts[RESERVED:][new_rows] * new.vectors[new_rows].any(1)
+    before = estimated_counts(old.counts)[old_rows] * old.vectors[old_rows].any(1)
     shares = seen / np.maximum(seen + before, 1)
     trust = np.sqrt(before * shares)  # a word is as good an anchor as the less sure of its two vectors
     moves = (shares * (not freeze)).astype(np.float32)[:, None]

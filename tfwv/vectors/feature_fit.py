@@ -8,7 +8,7 @@ from tfwv.vectors.search import unit
 from tfwv.vectors.tall import by_blocks, inner, serial_blas, turned
 
 _CHECKED_DIMS = 16
-_HELD_OUT = 20  # one row in this many
+_HELD_OUT = 10  # one row in this many
 _CELLS_AT_ONCE = 1 << 26
 
 
@@ -21,7 +21,7 @@ class FeatureFit:
 
     Attributes:
         held_out_cosine: The mean cosine of a row's true direction with the one that a fit without that row
-            gives it, both less the mean. It is estimated on one row in 20 and in 16 random dimensions, and
+            gives it, both less the mean. It is estimated on one row in 10 and in 16 random dimensions, and
             is None with fewer rows.
     """
 

@@ -4,7 +4,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from tfwv.checks import check_number
 from tfwv.errors import InputError
 from tfwv.text.subwords import Subwords
 from tfwv.vectors.feature_fit import FeatureFit
@@ -14,7 +13,8 @@ from tfwv.vectors.table import VectorTable, require_finite
 
 Table = TypeVar("Table", bound=VectorTable)
 
-WORD_SHARE = 0.15
+#: A word's own share follows the held-out cosine, from all of it where spelling predicts nothing.
+_COSINES, _WORD_SHARES = (0.02, 0.1), (1, 0.15)
 _BUCKETS_A_WORD = 3
 _NOISE, _RARE = 0.4, 10  # a word's noise is _NOISE + _RARE / count: a rare one trusts its own vector less
 _COMMON = 15
@@ -25,8 +25,7 @@ def with_subwords(
     table: Table, min_n: int = 3, max_n: int = 6, buckets: int | None = None, word_share: float | None = None
 ) -> Table:
     """See `WordVectors.with_subwords`."""
-    share = WORD_SHARE if word_share is None else check_number("word_share", word_share, least=0)
-    if share > 1:
+    if word_share is not None and not 0 <= word_share <= 1:
         raise InputError(f"word_share must be from 0 to 1. Received: {word_share!r}")
     if buckets is None:
         buckets = min(max(_BUCKETS_A_WORD * len(table), 20_000), Subwords.buckets)
@@ -37,9 +36,11 @@ def with_subwords(
     ngrams, offsets = subwords.ids([table.words[row] for row in order])
     noise = _NOISE + _RARE / np.maximum(estimated_counts(table.counts)[order], 1)
     fit = FeatureFit(Ridge(ngrams, offsets, buckets, noise, _COMMON), table.vectors[order], _TOLERANCE)
+    if word_share is None:
+        word_share = float(np.interp(fit.held_out_cosine or 0, _COSINES, _WORD_SHARES))
     spelled = table.from_vocabulary(
         table.vocabulary,
-        table.by_id(fit.vectors(share)[np.argsort(order)]),
+        table.by_id(fit.vectors(word_share)[np.argsort(order)]),
         None if table.output_vectors is None else table.by_id(table.output_vectors),
         subwords,
         fit.feature_vectors(np.diff(offsets)),

@@ -28,7 +28,7 @@ def by_blocks(function: Callable[[slice], Result], rows: int) -> list[Result]:
 
 def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left.T @ right`, summed in float64."""
-    return np.sum(by_blocks(lambda rows: left[rows].T @ right[rows], len(left)), 0, np.float64)
+    return np.add.reduce(by_blocks(lambda rows: left[rows].T @ right[rows], len(left)), 0, np.float64)
 
 
 def turned(tall: np.ndarray, small: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
