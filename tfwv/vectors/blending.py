@@ -39,7 +39,7 @@ def continued(old: VectorTable, new: Table, counts: NDArray[np.int64], freeze: b
 
     with serial_blas():
         anchors = new.vectors[new_rows], old.vectors[old_rows]
-        rotation = _rotation(*anchors, trust)
+        rotation = _rotation(*anchors, trust, new.vectors, old.vectors)
 
         def blended(new_table: np.ndarray, old_table: np.ndarray) -> np.ndarray:
             kept = old_table[old_rows]
@@ -59,11 +59,22 @@ def continued(old: VectorTable, new: Table, counts: NDArray[np.int64], freeze: b
     )
 
 
-def _rotation(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The orthogonal matrix that best turns the directions of `source` to those of `target`."""
+def _rotation(
+    source: np.ndarray, target: np.ndarray, weights: np.ndarray, new: np.ndarray, old: np.ndarray
+) -> np.ndarray:
+    """The orthogonal matrix that best turns the directions of `source` to those of `target`.
+
+    Few anchors leave directions open. Those that `new` uses most then go where `old` has the most room, so
+    that new words do not land on old ones that they never met.
+    """
     if not weights.any():
         return np.eye(source.shape[1])
-    left, _, right = np.linalg.svd(inner(unit(source) * weights[:, None].astype(np.float32), unit(target)))
+    weighted = unit(source) * weights[:, None].astype(np.float32)
+    left, strengths, right = np.linalg.svd(inner(weighted, unit(target)))
+    if (free := strengths <= 1e-5 * strengths[0]).any():
+        for axes, table, order in ((left, new, -1), (right.T, old, 1)):
+            by_use = np.linalg.eigh(axes[:, free].T @ inner(table, table) @ axes[:, free])[1]
+            axes[:, free] = axes[:, free] @ by_use[:, ::order]
     return left @ right
 
 
