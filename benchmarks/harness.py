@@ -29,18 +29,20 @@ class Result:
         return WordVectors.load(self.path)
 
     def scores(self, files: Iterable[str | Path] = EVALUATION_FILES) -> list[float]:
-        """Analogy accuracy in percent, WS-353 and SimLex."""
+        """In points: analogy accuracy, and 100 times each Spearman's correlation."""
         vectors = self.vectors()
-        analogies, *similarities = (vectors.evaluate(path).score for path in files)
-        return [100 * analogies, *similarities]
+        return [100 * vectors.evaluate(path).score for path in files]
 
 
-def evaluation_half(folder: Path, half: int) -> list[Path]:
-    """Every other item of each evaluation file. Half 0 is for choosing presets, half 1 for reporting."""
-    paths = [folder / f"{half}-{Path(source).name}" for source in EVALUATION_FILES]
-    for source, path in zip(EVALUATION_FILES, paths, strict=True):
-        lines = Path(source).read_text().splitlines(keepends=True)
-        path.write_text("".join(line for i, line in enumerate(lines) if i % 2 == half or line[0] in ":#"))
+def evaluation_half(folder: Path, half: int, files: Iterable[str | Path] = EVALUATION_FILES) -> list[Path]:
+    """Every other item of each evaluation file. Half 0 is for choosing settings, half 1 for reporting."""
+    paths = []
+    for source in map(Path, files):
+        lines = source.read_text().splitlines(keepends=True)
+        paths.append(folder / f"{half}-{source.name}")
+        paths[-1].write_text(
+            "".join(line for i, line in enumerate(lines) if i % 2 == half or line[0] in ":#")
+        )
     return paths
 
 
@@ -76,7 +78,7 @@ def tfwv(corpus: Path, folder: Path, flags: str = "") -> Result:
 def peer(name: str, corpus: Path, folder: Path, settings: str = "") -> Result:
     """Runs gensim or fasttext with settings such as "sg=1 hs=1"."""
     out = folder / f"{name}.bin"
-    # This OpenBLAS kernel is gensim's fastest on the AVX-512 machine that the published figures come from.
+    # With AVX-512, OpenBLAS's own choice of kernel is slower for gensim than this one.
     kernel = {"OPENBLAS_CORETYPE": "Haswell"} if os.uname().machine == "x86_64" else {}
     return timed([sys.executable, PEERS, name, corpus, out, *settings.split()], out, **kernel)
 
@@ -101,4 +103,4 @@ def header(*names: str) -> None:
 
 
 def formatted(scores: Iterable[float]) -> str:
-    return "{:.1f} / {:.3f} / {:.3f}".format(*scores)
+    return " / ".join(f"{score:.1f}" for score in scores)

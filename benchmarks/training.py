@@ -1,127 +1,152 @@
-"""Every model from text to saved vectors, beside its peer: python benchmarks/training.py CORPUS"""
+"""Every model from text to saved vectors, beside its peer.
+
+python benchmarks/training.py CORPUS ... --pairs men.txt --pairs simverb.txt
+"""
 
 import json
 import shlex
 import tempfile
-import time
 from itertools import repeat
 from pathlib import Path
 
 import click
 import numpy as np
-from harness import Result, evaluation_half, formatted, header, peer, row, tfwv, timed, write_lines
+from harness import (
+    EVALUATION_FILES,
+    Result,
+    evaluation_half,
+    formatted,
+    header,
+    peer,
+    row,
+    tfwv,
+    timed,
+    write_lines,
+)
 from peers import CORES
 
 PEERS = {
     "gensim skip-gram": ("gensim", "sg=1"),
+    "gensim skip-gram, tuned": ("gensim", "sg=1 sample=1e-4 negative=10 window=8"),
     "gensim CBOW": ("gensim", "sg=0"),
     "gensim skip-gram, hierarchical": ("gensim", "sg=1 hs=1 negative=0"),
     "gensim CBOW, hierarchical": ("gensim", "sg=0 hs=1 negative=0"),
     "fastText": ("fasttext", ""),
 }
-#: name: (tfwv's flags, the peer, the target for its time divided by ours)
+#: name: (tfwv's flags, {peer: (target for its time over ours, target for our lead in mean score)})
 CONTESTS = {
-    "skipgram": ("", "gensim skip-gram", 5),
-    "fast": ("--preset fast", "gensim skip-gram", 10),
-    "nce": ("--objective nce", "gensim skip-gram", None),
-    "sampled-softmax": ("--objective sampled-softmax", "gensim skip-gram", None),
-    "cbow": ("--model cbow", "gensim CBOW", 2),
-    "positions": ("--model cbow --position-dims 40", "gensim CBOW", None),
-    "skipgram-hierarchical": ("--objective hierarchical", "gensim skip-gram, hierarchical", 2),
-    "cbow-hierarchical": ("--model cbow --objective hierarchical", "gensim CBOW, hierarchical", 2),
-    "subwords": ("--subwords", "fastText", 2),
-    "best": ("--preset best", "fastText", 1),
-    "glove": ("--model glove", "GloVe", 5),
+    "fast": ("--preset fast", {"gensim skip-gram": (20, 3), "fastText": (30, -1)}),
+    "skipgram": ("", {"gensim skip-gram": (7, 0)}),
+    "cbow": ("--model cbow", {"gensim CBOW": (4, 0)}),
+    "best": ("--preset best", {"fastText": (2, 5)}),
+    "subwords": ("--subwords", {"fastText": (2, 0)}),
+    "glove": ("--model glove", {"GloVe in C": (15, 2)}),
+    "skipgram-hierarchical": ("--objective hierarchical", {"gensim skip-gram, hierarchical": (2.5, 0)}),
+    "cbow-hierarchical": ("--model cbow --objective hierarchical", {"gensim CBOW, hierarchical": (2, 0)}),
+    "others": ("--preset fast", {"pWord2Vec": (1, 0), "gensim skip-gram, tuned": (1, 0)}),
 }
-
-
-def reference_glove(programs: Path, corpus: Path, folder: Path) -> Result:
-    """The four stages of stanfordnlp/GloVe, as in its demo but at dim 100."""
-    stages = [
+#: The stages of the peers that are programs, as in their demos but at dim 100. Each leaves vectors.txt.
+PROGRAMS = {
+    "GloVe in C": [
         "{0}/vocab_count -min-count 5 < {1} > vocab",
         "{0}/cooccur -memory 4 -vocab-file vocab -window-size 15 < {1} > cells",
         "{0}/shuffle -memory 4 < cells > shuffled",
-        "{0}/glove -save-file glove -threads {2} -input-file shuffled -vocab-file vocab -x-max 10 -iter 15 "
+        "{0}/glove -save-file vectors -threads {2} -input-file shuffled -vocab-file vocab -x-max 10 -iter 15 "
         "-vector-size 100 -binary 0",
-    ]
-    here, *names = (shlex.quote(str(path.resolve())) for path in (folder, programs, corpus))
-    results = [
-        timed(["sh", "-c", f"cd {here} && exec {stage.format(*names, CORES)}"], folder) for stage in stages
-    ]
+    ],
+    "pWord2Vec": [
+        "{0}/pWord2Vec -train {1} -output vectors.txt -size 100 -window 5 -negative 5 -sample 1e-3 -iter 5 "
+        "-min-count 5 -threads {2} -binary 0"
+    ],
+}
+PATH = click.Path(exists=True, path_type=Path)
 
-    from tfwv.data import CooccurrenceMatrix, Corpus
 
-    ids = Corpus.from_files(corpus)
-    started = time.perf_counter()
-    CooccurrenceMatrix.count(ids)
-    ours, theirs = time.perf_counter() - started, results[1].seconds + results[2].seconds
-    click.echo(f"Counting alone: tfwv {ours:.1f} s, cooccur and shuffle {theirs:.1f} s.", err=True)
-    return Result(sum(r.seconds for r in results), max(r.gigabytes for r in results), folder / "glove.txt")
+def program(name: str, build: Path, corpus: Path, folder: Path) -> Result:
+    here, *names = (shlex.quote(str(path.resolve())) for path in (folder, build, corpus))
+    stages = [f"cd {here} && exec {stage.format(*names, CORES)}" for stage in PROGRAMS[name]]
+    results = [timed(["sh", "-c", stage], folder) for stage in stages]
+    return Result(sum(r.seconds for r in results), max(r.gigabytes for r in results), folder / "vectors.txt")
+
+
+class Table:
+    """The figures of one corpus."""
+
+    def __init__(self, corpus: Path, folder: Path, sets: list[Path], builds: dict[str, Path | None]) -> None:
+        self.corpus, self.folder, self.sets, self.builds = corpus, folder, sets, builds
+        # gensim and fastText cut long lines short, so the peers get the same text in lines of 1,000 tokens.
+        self.lines = write_lines(corpus.read_text().split(), repeat(1000), folder / "lines.txt")
+        self.figures: dict[str, dict] = {}
+        header(
+            corpus.stem,
+            "seconds",
+            "peak GB",
+            "mean",
+            "each set",
+            "mean on the reporting half",
+            "against the peer",
+        )
+
+    def contest(self, flags: str, targets: dict[str, tuple[float, float]], runs: int) -> None:
+        """Our runs go before and after the peers', so that a drift in the machine's speed hits both sides."""
+        targets = {name: target for name, target in targets.items() if name in PEERS or self.builds[name]}
+        ours = [self.measure(tfwv(self.corpus, self.folder, f"{flags} --seed 0"))]
+        for name in (name for name in targets if name not in self.figures):
+            if name in PEERS:
+                self.add(name, self.measure(peer(PEERS[name][0], self.lines, self.folder, PEERS[name][1])))
+            else:
+                self.add(name, self.measure(program(name, self.builds[name], self.corpus, self.folder)))
+        ours += [
+            self.measure(tfwv(self.corpus, self.folder, f"{flags} --seed {seed}")) for seed in range(1, runs)
+        ]
+        median = sorted(ours, key=lambda run: run["seconds"])[len(ours) // 2]
+        self.add(
+            f"tfwv {flags}".strip(), median, "; ".join(self.versus(median, *each) for each in targets.items())
+        )
+
+    def measure(self, result: Result) -> dict:
+        scores, half = result.scores(self.sets), result.scores(evaluation_half(self.folder, 1, self.sets))
+        sizes = {"seconds": result.seconds, "gigabytes": result.gigabytes}
+        return sizes | {"scores": scores, "mean": np.mean(scores), "half": np.mean(half)}
+
+    def versus(self, ours: dict, name: str, target: tuple[float, float]) -> str:
+        theirs = self.figures[name]
+        speed, lead = theirs["seconds"] / ours["seconds"], ours["mean"] - theirs["mean"]
+        worst = min(np.subtract(ours["scores"], theirs["scores"]))
+        return f"{name}: {speed:.1f}× ({target[0]}×), {lead:+.1f} ({target[1]:+}), worst set {worst:+.1f}"
+
+    def add(self, name: str, run: dict, versus: str = "") -> None:
+        self.figures[name] = run
+        sizes = f"{run['seconds']:.1f}", f"{run['gigabytes']:.2f}"
+        row(name, *sizes, f"{run['mean']:.1f}", formatted(run["scores"]), f"{run['half']:.1f}", versus)
 
 
 @click.command()
-@click.argument("corpus", type=click.Path(exists=True, path_type=Path))
-@click.option("--only", multiple=True, type=click.Choice(list(CONTESTS)), help="May be repeated.")
-@click.option("--seeds", default=3, help="Runs of tfwv's skip-gram and fast preset to average.")
+@click.argument("corpora", nargs=-1, required=True, type=PATH)
 @click.option(
-    "--glove", type=click.Path(exists=True, path_type=Path), help="stanfordnlp/GloVe's build folder."
+    "--pairs", multiple=True, type=PATH, help="A word-pair file beyond gensim's two; may be repeated."
 )
-@click.option("--json", "record", type=Path, help="Adds the figures to this file, for chart.py.")
-def main(corpus: Path, only: tuple[str, ...], seeds: int, glove: Path | None, record: Path | None) -> None:
-    figures: dict[str, list[float]] = {}
-
-    def measure(name: str, runs: list[list[float]], *versus: object) -> None:
-        seconds, gigabytes, *scores = figures[name] = np.mean(runs, 0).tolist()
-        if versus:
-            versus = (f"{figures[str(versus[0])][0] / seconds:.1f}×", f"{versus[1]}×" if versus[1] else "")
-        row(
-            name,
-            f"{seconds:.1f}",
-            f"{gigabytes:.2f}",
-            formatted(scores[:3]),
-            formatted(scores[3:]),
-            *versus or ("", ""),
-        )
-        if record:
-            earlier = json.loads(record.read_text()) if record.exists() else {}
-            record.write_text(json.dumps(earlier | figures))
-
-    def summary(result: Result) -> list[float]:
-        return [
-            result.seconds,
-            result.gigabytes,
-            *result.scores(),
-            *result.scores(evaluation_half(folder, 1)),
-        ]
-
-    with tempfile.TemporaryDirectory(dir=".") as scratch:
-        folder = Path(scratch)
-        # gensim and fastText cut long lines short, so they get the same text in lines of 1,000 tokens.
-        lines = write_lines(corpus.read_text().split(), repeat(1000), folder / "lines.txt")
-        header(
-            "run",
-            "seconds",
-            "peak GB",
-            "analogies / WS-353 / SimLex",
-            "on the reporting half",
-            "speed",
-            "target",
-        )
-        for name in only or CONTESTS:
-            flags, rival, target = CONTESTS[name]
-            if rival == "GloVe" and glove is None:
-                click.echo(
-                    "No --glove folder: comparing with gensim's skip-gram, 3.5× as fast as GloVe.", err=True
-                )
-                rival, target = "gensim skip-gram", round(5 / 3.5, 1)
-            if rival not in figures:
-                if rival == "GloVe":
-                    measure(rival, [summary(reference_glove(glove, corpus, folder))])
-                else:
-                    measure(rival, [summary(peer(PEERS[rival][0], lines, folder, PEERS[rival][1]))])
-            count = seeds if name in ("skipgram", "fast") else 1
-            runs = [summary(tfwv(corpus, folder, f"{flags} --seed {seed}")) for seed in range(count)]
-            measure(f"tfwv {flags}".strip(), runs, rival, target)
+@click.option("--only", multiple=True, type=click.Choice(list(CONTESTS)), help="May be repeated.")
+@click.option("--runs", default=3, help="Of each of tfwv's rows. The one with the median time is reported.")
+@click.option("--glove", type=PATH, help="The build folder of stanfordnlp/GloVe.")
+@click.option("--pword2vec", type=PATH, help="The build folder of IntelLabs/pWord2Vec.")
+@click.option(
+    "--json",
+    "record",
+    type=Path,
+    help="Keeps the figures here, for chart.py; peers found there are not rerun.",
+)
+def main(corpora, pairs, only, runs, glove, pword2vec, record) -> None:
+    figures = json.loads(record.read_text()) if record and record.exists() else {}
+    for corpus in corpora:
+        with tempfile.TemporaryDirectory(dir=".") as scratch:
+            builds = {"GloVe in C": glove, "pWord2Vec": pword2vec}
+            table = Table(corpus, Path(scratch), [*EVALUATION_FILES, *pairs], builds)
+            table.figures = figures.setdefault(corpus.stem, {})
+            for name in only or CONTESTS:
+                table.contest(*CONTESTS[name], runs)
+                if record:
+                    record.write_text(json.dumps(figures))
 
 
 if __name__ == "__main__":
