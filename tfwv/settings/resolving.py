@@ -125,8 +125,6 @@ def _check(given: Values, values: Values) -> list[str]:
         raise InputError(f"A language model's history is at most {MAX_HISTORY}. Received: {values['window']}")
     if model in COUNT_MODELS and values["context"] not in ("both", "left"):
         raise InputError(f"--model {model} counts the context both or left. Received: {values['context']!r}")
-    if given.get("subwords") and given.get("spelling"):
-        raise InputError("--subwords trains n-gram vectors and --spelling fits them afterwards. Choose one.")
     if (values.get("freeze") or values.get("drop_unseen")) and "init_from" not in values:
         raise InputError("--freeze and --drop-unseen act on old words, so they need --init-from.")
     return idle

@@ -48,7 +48,7 @@ class Start:
                 return cls._of_file(vectors, given)
             record = read_record(place)
             if "recipe" not in record:  # vectors that were saved from Python
-                return cls(vectors, vectors.vocabulary, _of_vectors(vectors))
+                return cls(vectors, vectors.vocabulary, _of_vectors(vectors, given))
             inherited, model = inheritance(stored_settings(record), record["settings"]), None
             if (place / MODEL_FILE).is_file() and resolve(given, inherited, warns=False).model == inherited[
                 "model"
@@ -69,7 +69,9 @@ class Start:
             )
         elif not isinstance(tokenizer, Tokenizer):
             tokenizer = Tokenizer("custom")
-        return cls(vectors, Vocabulary.from_words(vectors.words, None, tokenizer), _of_vectors(vectors))
+        return cls(
+            vectors, Vocabulary.from_words(vectors.words, None, tokenizer), _of_vectors(vectors, given)
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -78,14 +80,12 @@ class Start:
         ]
 
 
-def _of_vectors(vectors: WordVectors) -> dict[str, Any]:
-    """The result is then the input vectors, as they were given, and can still spell if they could."""
-    return {
-        "dim": vectors.dim,
-        "output_share": 0.0,
-        "centered": False,
-        "spelling": vectors.subwords is not None,
-    }
+def _of_vectors(vectors: WordVectors, given: Settings) -> dict[str, Any]:
+    """The new vectors can still spell if these could. A model's result is its input vectors, as they were."""
+    as_they_were = (
+        {} if resolve(given, warns=False).model == "svd" else {"output_share": 0.0, "centered": False}
+    )
+    return {"dim": vectors.dim, "spelling": vectors.subwords is not None, **as_they_were}
 
 
 def _load_model(path: Path) -> Any:
