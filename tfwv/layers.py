@@ -15,6 +15,7 @@ from tfwv.nn.objectives.objective import Objective
 from tfwv.nn.objectives.sampled_objective import SampledObjective
 from tfwv.nn.objectives.sampled_softmax import SampledSoftmax
 from tfwv.nn.tables.subword_embedding import SubwordEmbedding
+from tfwv.nn.tables.svd_initializer import SVDInitializer
 from tfwv.nn.tables.word_embedding import WordEmbedding
 from tfwv.nn.text.text_bag import TextBag
 from tfwv.nn.text.text_to_ids import TextToIds
@@ -28,6 +29,7 @@ __all__ = [
     "HierarchicalSoftmax",
     "NegativeSampling",
     "Objective",
+    "SVDInitializer",
     "SampledObjective",
     "SampledSoftmax",
     "StackedContext",
