@@ -5,6 +5,12 @@ from functools import partial
 import keras
 import tensorflow as tf
 
+from tfwv import devices
+from tfwv.models.step_runner import STATIC_SHAPES
+
+#: Of each weight, with its accumulators.
+Values = list[tuple[tf.Tensor, tf.Tensor]]
+
 
 class ReplicaMerger:
     """Brings each replica's copy of the weights and accumulators to one common value.
@@ -15,46 +21,55 @@ class ReplicaMerger:
     """
 
     def __init__(self, model: keras.Model, interval: int) -> None:
-        self.interval = interval
-        self.strategy = model.distribute_strategy
-        self.weights = [weight.value for weight in model.trainable_weights]
-        self.accumulators = [model.optimizer.accumulator(weight).value for weight in model.trainable_weights]
-        with self.strategy.scope():
-            self.merged = [
-                tf.Variable(v.read_value(), trainable=False) for v in self.weights + self.accumulators
-            ]
-        self.merge = tf.function(lambda: self.strategy.run(self._merge), autograph=False)
+        self.interval, self.strategy = interval, model.distribute_strategy
+        self.weights = model.trainable_weights
+        self.accumulators = [model.optimizer.accumulator(weight) for weight in self.weights]
+        self._program = tf.function(self._on_replicas, autograph=False)
+        # Tensors, since the chief would send the first values of new variables to every worker.
+        self._last = tf.function(self._everywhere, autograph=False)()
 
     def is_due(self, steps_alone: int, steps_before: int) -> bool:
         """Merges come sooner at the start, when the replicas would each settle on axes of their own."""
         return steps_alone >= min(self.interval, steps_before)
 
-    def _merge(self) -> None:
+    def merge(self) -> None:
+        with devices.explaining_memory(self.strategy):
+            self._last = self._program(self._last)
+
+    def _everywhere(self) -> Values:
+        return self.strategy.run(self._values)
+
+    def _values(self) -> Values:
+        return [
+            (weight.value.read_value(), sums.value.read_value())
+            for weight, sums in zip(self.weights, self.accumulators, strict=True)
+        ]
+
+    def _on_replicas(self, last: Values) -> Values:
+        return self.strategy.run(self._merge, (last,), options=STATIC_SHAPES)
+
+    def _merge(self, last: Values) -> Values:
         compiled = partial(tf.function, jit_compile=True, autograph=False)
-        changes = compiled(self._changes)()
-        compiled(self._apply)(
-            *(tf.distribute.get_replica_context().all_reduce("SUM", part) for part in changes)
-        )
+        context = tf.distribute.get_replica_context()
+        changes = [context.all_reduce("SUM", part) for part in compiled(self._changes)(last)]
+        return compiled(self._apply)(last, *changes)
 
-    def _changes(self) -> tuple[list[tf.Tensor], ...]:
+    def _changes(self, last: Values) -> tuple[list[tf.Tensor], ...]:
         """What this replica has added to the weights, each row's square of that, and to the accumulators."""
-        changes = [
-            now - last for now, last in zip(self.weights + self.accumulators, self.merged, strict=True)
-        ]
-        moves, growths = changes[: len(self.weights)], changes[len(self.weights) :]
+        moves, growths = zip(*tf.nest.map_structure(tf.subtract, self._values(), last), strict=True)
         # Half precision halves the traffic, and its error is far below the noise of the steps themselves.
-        return [tf.cast(move, tf.float16) for move in moves], [_row_squares(move) for move in moves], growths
+        return [tf.cast(move, tf.float16) for move in moves], list(map(_row_squares, moves)), list(growths)
 
-    def _apply(self, moves: list[tf.Tensor], squares: list[tf.Tensor], growths: list[tf.Tensor]) -> None:
-        moves = [tf.cast(move, square.dtype) for move, square in zip(moves, squares, strict=True)]
-        shares = [
-            tf.math.divide_no_nan(own, _row_squares(move)) for move, own in zip(moves, squares, strict=True)
-        ]
-        changes = [move * tf.minimum(share, 1) for move, share in zip(moves, shares, strict=True)] + growths
-        for variable, last, change in zip(
-            self.weights + self.accumulators, self.merged, changes, strict=True
+    def _apply(self, last: Values, *changes: list[tf.Tensor]) -> Values:
+        for weight, accumulator, (values, sums), move, squares, growth in zip(
+            self.weights, self.accumulators, last, *changes, strict=True
         ):
-            variable.assign(last.assign_add(change))
+            move = tf.cast(move, values.dtype)
+            values += move * tf.minimum(tf.math.divide_no_nan(squares, _row_squares(move)), 1)
+            weight.value.assign(values if weight.constraint is None else weight.constraint(values))
+            # What each replica forgot is averaged, or their sum could take an accumulator below 0.
+            accumulator.value.assign(sums + tf.maximum(growth, growth / self.strategy.num_replicas_in_sync))
+        return self._values()
 
 
 def _row_squares(values: tf.Tensor) -> tf.Tensor:

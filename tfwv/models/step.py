@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tfwv import private
+from tfwv import devices, private
 from tfwv.errors import InputError
 from tfwv.optimizers import RowAdagrad
 
@@ -39,17 +39,17 @@ class Step:
 
     def __init__(self, model: keras.Model, batch_totals: BatchTotals, jit_compile: bool, alone: bool) -> None:
         self.model, self.batch_totals, self.jit_compile, self.alone = model, batch_totals, jit_compile, alone
-        #: If so, the step is compiled in two parts, before and after the exchange.
-        self.exchanges = tf.distribute.has_strategy() and not alone
         optimizer = model.optimizer
-        if alone and (
-            not isinstance(optimizer, RowAdagrad)
-            or optimizer.use_ema
-            or optimizer.gradient_accumulation_steps
-        ):
+        #: Whether `_apply` does all that the optimizer's own `apply_gradients` would.
+        self._is_plain = isinstance(optimizer, RowAdagrad) and not (
+            optimizer.use_ema or optimizer.gradient_accumulation_steps
+        )
+        if alone and not self._is_plain:
             raise InputError(
                 "average_every needs RowAdagrad, with no moving average or gradient accumulation."
             )
+        #: If so, the step is compiled in two parts, before and after the exchange. A TPU compiles that too.
+        self.exchanges = tf.distribute.has_strategy() and not alone and devices.kind() != "TPU"
 
     def totals(self, batch: Any, training: bool) -> Totals:
         """With the regularizers and `add_loss`, which as in Keras add to the mean loss."""
@@ -64,16 +64,17 @@ class Step:
         }
 
     def update(self, batch: Any) -> Totals:
-        differentiate = self._gradients
-        if self.exchanges and self.jit_compile:
-            differentiate = tf.function(differentiate, jit_compile=True, autograph=False)
-        totals, gradients = differentiate(batch)
-        used = [(g, w) for g, w in zip(gradients, self.model.trainable_weights, strict=True) if g is not None]
-        if self.alone:
-            self._apply_alone(*zip(*used, strict=True))
+        totals, gradients = self._compiled(self._gradients)(batch)
+        if not (self._is_plain and tf.distribute.has_strategy()):
+            pairs = zip(gradients, self.model.trainable_weights, strict=True)
+            self.model.optimizer.apply_gradients([pair for pair in pairs if pair[0] is not None])
         else:
-            self.model.optimizer.apply_gradients(used)
+            self._compiled(self._apply)(gradients if self.alone else list(map(summed, gradients)))
         return totals
+
+    def _compiled(self, part: Callable) -> Callable:
+        is_split = self.exchanges and self.jit_compile
+        return tf.function(part, jit_compile=True, autograph=False) if is_split else part
 
     def _gradients(self, batch: Any) -> tuple[Totals, list[Any]]:
         with tf.GradientTape() as tape:
@@ -82,14 +83,32 @@ class Step:
             totals["loss"], [weight.value for weight in self.model.trainable_weights]
         )
 
-    def _apply_alone(self, gradients: Any, weights: Any) -> None:
+    def _apply(self, gradients: list[Any]) -> None:
         """`apply_gradients` on this replica's own copy of the weights."""
         optimizer = self.model.optimizer
         rate = optimizer.learning_rate
-        for gradient, weight in zip(private.clipped(optimizer, gradients), weights, strict=True):
+        for gradient, weight in zip(
+            private.clipped(optimizer, gradients), self.model.trainable_weights, strict=True
+        ):
+            if gradient is None:
+                continue
             if private.decays(optimizer, weight):
                 weight.value.assign_sub(weight.value * optimizer.weight_decay * tf.cast(rate, weight.dtype))
             optimizer.update_step(gradient, weight, rate)
             if weight.constraint is not None:
                 weight.value.assign(weight.constraint(weight))
         private.count_step(optimizer)
+
+
+def summed(gradient: Any) -> Any:
+    """The sum of every replica's gradient. Sparse rows are gathered: a TPU would reduce the whole table."""
+    context = tf.distribute.get_replica_context()
+    if gradient is None or context.num_replicas_in_sync == 1:
+        return gradient
+    if not isinstance(gradient, tf.IndexedSlices):
+        return context.all_reduce("SUM", gradient)
+    # A GPU keeps int32 in the host's memory, and a TPU has no quick exchange of int64.
+    indices = tf.cast(gradient.indices, tf.int32 if devices.kind() == "TPU" else tf.int64)
+    values, indices = context.all_gather([gradient.values, indices], axis=0)
+    values = tf.ensure_shape(values, [None, *gradient.values.shape[1:]])
+    return tf.IndexedSlices(values, tf.ensure_shape(indices, [None]), gradient.dense_shape)

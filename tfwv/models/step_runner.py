@@ -5,9 +5,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from tfwv import devices
 from tfwv.nn.ops.random_stream import own_share
 
 MAX_LOGS = 32
+STATIC_SHAPES = tf.distribute.RunOptions(experimental_enable_dynamic_batch_size=False)  # for a TPU
 
 
 def add_totals(totals: dict[str, float], more: dict[str, float]) -> dict[str, float]:
@@ -23,7 +25,7 @@ class StepRunner:
     Args:
         step: Takes one replica's batch, and returns scalars. Those that are not `Means` weigh 1.
         height: The most batches in a stack. Lower stacks are padded, so that one program serves all.
-        communicates: Whether replicas exchange data within a step. If not, each one's whole loop is compiled.
+        communicates: Whether replicas exchange data outside XLA. If not, each one's whole loop is compiled.
     """
 
     def __init__(
@@ -40,11 +42,13 @@ class StepRunner:
         self.names: list[str] = []  # known once the step has been traced
         self.replicas = strategy.num_replicas_in_sync
         self.communicates = communicates
+        compiles = jit_compile and devices.kind(strategy) != "TPU"  # which compiles whatever it runs
         self._compiled_loop = (
-            tf.function(self._loop, jit_compile=True, autograph=False) if jit_compile else self._loop
+            tf.function(self._loop, jit_compile=True, autograph=False) if compiles else self._loop
         )
         self._eager = eager
         self._programs: dict[str, Callable] = {}
+        devices.warn_of_idle_gpu()
 
     def __call__(self, stack: Any) -> dict[str, float]:
         count, rows = tf.nest.flatten(stack)[0].shape[:2]
@@ -52,7 +56,8 @@ class StepRunner:
         if extra[0][1] or extra[1][1]:
             stack = tf.nest.map_structure(lambda x: tf.pad(x, extra + [[0, 0]] * (x.shape.rank - 2)), stack)
         arguments = stack, tf.constant(count)
-        sums = self._program(*arguments)(*arguments).numpy().tolist()
+        with devices.explaining_memory(self.strategy):
+            sums = self._program(*arguments)(*arguments).numpy().tolist()
         return dict(zip(self.names, sums, strict=False))
 
     def _program(self, stack: Any, count: tf.Tensor) -> Callable:
@@ -68,7 +73,8 @@ class StepRunner:
 
     def _distribute(self, stack: Any, count: tf.Tensor) -> tf.Tensor:
         def on_replicas(function: Callable, *args: Any) -> tf.Tensor:
-            return self.strategy.reduce("SUM", self.strategy.run(function, args), axis=None)
+            sums = self.strategy.run(function, args, options=STATIC_SHAPES)
+            return self.strategy.reduce("SUM", sums, axis=None)
 
         if not self.communicates:
             return on_replicas(self._alone, stack, count)

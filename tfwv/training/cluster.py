@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,13 @@ from tfwv.errors import InputError
 from tfwv.training.workers import Workers
 
 STRATEGIES = ("default", "mirrored", "multi-worker", "tpu")
+PIECE = 2**22  # int64s in one exchange; a message holds 2 GB at most
+
+#: A lost worker comes with any of half a dozen error codes, all of which a local fault can have too.
+_LOST = re.compile(
+    "grpc|remote target|coordination service|heartbeat|health|restarted|timed out|remote process",
+    re.IGNORECASE,
+)
 
 
 def make_strategy(name: str) -> tf.distribute.Strategy:
@@ -32,7 +40,8 @@ def make_strategy(name: str) -> tf.distribute.Strategy:
         case "tpu":
             if "TPU_NAME" not in os.environ and not tf.config.list_physical_devices("TPU"):
                 raise InputError(
-                    "--strategy tpu found no TPU. Install tensorflow-tpu, and set TPU_NAME=local."
+                    "--strategy tpu found no TPU. Install tfwv[tpu], then tensorflow-tpu==2.20.*, "
+                    "and set TPU_NAME=local."
                 )
             # With no name the resolver would ask a cloud metadata server.
             resolver = tf.distribute.cluster_resolver.TPUClusterResolver(os.environ.get("TPU_NAME", "local"))
@@ -58,30 +67,36 @@ class Cluster(Workers):
         self.is_chief = strategy.extended.should_checkpoint
 
     def from_chief(self, value: np.ndarray) -> np.ndarray:
-        def share() -> tf.Tensor:
-            context = tf.distribute.get_replica_context()
-            return context.all_reduce("SUM", tf.where(context.replica_id_in_sync_group == 0, value, 0))
+        """The others give an array of the same shape and type.
 
-        return self.strategy.experimental_local_results(self.strategy.run(tf.function(share)))[0].numpy()
+        Its bytes are added to their zeros as int64, which is exact, and which a GPU reduces, unlike int32.
+        """
+        words = np.zeros(-(-value.nbytes // 8), np.int64)
+        shared = words.view(np.uint8)[: value.nbytes].view(value.dtype).reshape(value.shape)
+        shared[...] = value
+        for start in range(0, len(words), PIECE):
+            words[start : start + PIECE] = self._first_replicas(words[start : start + PIECE])
+        return shared
+
+    def _first_replicas(self, piece: np.ndarray) -> np.ndarray:
+        pieces = self.strategy.experimental_distribute_values_from_function(
+            lambda context: tf.constant(piece * (context.replica_id_in_sync_group == 0))
+        )
+        return self.strategy.reduce("SUM", pieces, axis=None).numpy()
 
     def json_from_chief(self, value: Any) -> Any:
-        encoded = np.frombuffer(json.dumps(value).encode(), np.uint8).astype(np.int32)
-        size = self.from_chief(np.array([len(encoded)], np.int32))[0]
-        return json.loads(self.from_chief(np.resize(encoded, size)).astype(np.uint8).tobytes())
+        encoded = np.frombuffer(json.dumps(value).encode(), np.uint8)
+        size = self.from_chief(np.array(len(encoded)))
+        return json.loads(self.from_chief(np.resize(encoded, int(size))).tobytes())
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Turns the failure of an exchange into an error that says what to do."""
+        """Turns the loss of another worker into an error that says what to do. Ours pass as they are."""
         try:
             yield
-        except (
-            tf.errors.UnavailableError,
-            tf.errors.AbortedError,
-            tf.errors.CancelledError,
-            tf.errors.DeadlineExceededError,
-            tf.errors.FailedPreconditionError,
-            tf.errors.InternalError,
-        ) as error:
+        except tf.errors.OpError as error:
+            if not (isinstance(error, tf.errors.UnavailableError) or _LOST.search(error.message)):
+                raise
             raise ConnectionError(
                 "Another worker stopped or cannot be reached. Start every worker again with --resume."
             ) from error

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
+from tfwv import devices
 from tfwv.corpus import Corpus
 from tfwv.errors import InputError
 from tfwv.io.paths import StrPath
@@ -50,7 +52,10 @@ class Descent:
             tf.config.threading.set_intra_op_parallelism_threads(thread_count())
         vocabulary = material.vocabulary
         frozen = len(shared_ids(start.vocabulary, vocabulary)[0]) if start and recipe.freeze else 0
-        with (workers.strategy or tf.distribute.get_strategy()).scope():
+        strategy = workers.strategy or tf.distribute.get_strategy()
+        devices.warn_of_idle_gpu()
+        reporter.say(f"Training on {devices.described(strategy)}.")
+        with strategy.scope(), devices.explaining_memory(strategy):
             self.model = new_model(recipe, chosen, vocabulary, frozen)
         if start:
             carry_weights(self.model, start.model or start.vectors, getattr(material, "counts", None))
@@ -70,7 +75,7 @@ class Descent:
         if self.workers.is_shared:
             self.position = Position(**self.workers.json_from_chief(dataclasses.asdict(self.position)))
             for variable in variables:
-                variable.assign(self.workers.from_chief(variable.numpy()))
+                variable.assign(self.workers.from_chief(np.asarray(variable.numpy())))
         self.reporter.say(f"Resuming in epoch {self.position.epoch + 1}, after step {self.position.step:,}.")
 
     def fit(self, checkpoint: Path | None, seconds: float, identity: dict[str, Any]) -> None:
