@@ -1,61 +1,107 @@
-"""Trains every model on one device and on two, and prints how they differ. It needs a process of its own."""
+"""Trains on one device and on two, and prints how they differ. It needs a process of its own."""
 
 import json
 
-import numpy as np
-import tensorflow as tf
+from tfwv import startup
+
+startup.import_tensorflow()
+
+import keras  # noqa: E402
+import numpy as np  # noqa: E402
+import tensorflow as tf  # noqa: E402
 
 tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
 )
 
 import tfwv  # noqa: E402
-from tests.toy import topic_purity, topic_sentences  # noqa: E402
+from tests.toy import topic_sentences  # noqa: E402
 from tfwv import data, models  # noqa: E402
+from tfwv.models.engine import Engine  # noqa: E402
 from tfwv.nn.ops.random_stream import RandomStream  # noqa: E402
+from tfwv.optimizers import RowAdagrad  # noqa: E402
 
-strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-corpus = tfwv.Corpus.from_tokens(topic_sentences(1500))
+one, two = tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+corpus = tfwv.Corpus.from_tokens(topic_sentences(500))
 
 
-def trained(strategy, kind, settings, epochs=1, **options):
+def trained(strategy, kind, settings):
     with strategy.scope():
         model = kind(corpus.vocabulary, 16, **settings)
-        model.compile(**options)
+        model.compile()
     dataset = (data.cooccurrences if kind is models.GloVe else data.windows)(corpus, batch_size=256)
-    logs = model.fit(dataset, epochs=epochs, validation_data=dataset, verbose=0).history
-    return model, [logs["loss"][-1], logs["val_loss"][-1]]
+    held_out = dataset if kind is models.GloVe else None
+    logs = model.fit(dataset, epochs=1, validation_data=held_out, verbose=0).history
+    return model.get_weights(), [values[-1] for values in logs.values()]
 
 
-report = {}
+class Rows(keras.Model):
+    """Pulls the rows that a batch names towards their targets."""
+
+    def __init__(self, optimizer, constraint=None, **options):
+        super().__init__()
+        self.rows = self.add_weight((3, 2), "ones", constraint=constraint)
+        self.built = True
+        self.compile(optimizer)
+        self.engine = Engine(self, self.totals, **options)
+
+    def totals(self, batch, training):
+        return {"loss": tf.reduce_sum((tf.gather(self.rows.value, batch[0]) - batch[1]) ** 2), "weight": 1}
+
+    def train_step(self, batch):
+        return self.engine.train_step(batch)
+
+
+def pulled(strategy, ids, targets, optimizer, steps=5, **options):
+    """Each replica's rows and accumulators, after one stack of batches and so at most one merge."""
+    with strategy.scope():
+        model = Rows(optimizer(), **options)
+    model.engine.fit(tf.data.Dataset.from_tensors((ids, targets)).repeat(steps), verbose=0)
+    variables = model.rows, model.optimizer.accumulator(model.rows)
+    return [
+        [copy.numpy().tolist() for copy in strategy.experimental_local_results(v.value)] for v in variables
+    ]
+
+
+def restrained():
+    return RowAdagrad(1.0, 4.0, clipnorm=2.0, weight_decay=0.1)
+
+
+def forgetful():
+    optimizer = RowAdagrad(0.1, 100.0)
+    optimizer.forgetting.assign(0.5)
+    return optimizer
+
+
+report = {"models": {}}
 for kind, settings in [
-    (models.SkipGram, {}),
     (models.CBOW, {"objective": "hierarchical", "position_dims": 4}),
-    (models.NeuralLM, {"objective": "softmax"}),
+    (models.NeuralLM, {}),
     (models.GloVe, {}),
 ]:
-    (one, one_logs), (two, two_logs) = (
-        trained(s, kind, settings) for s in (tf.distribute.get_strategy(), strategy)
-    )
-    gap = max(np.abs(a.numpy() - b.numpy()).max() for a, b in zip(one.weights, two.weights, strict=True))
-    report[kind.__name__] = {"gap": float(gap), "losses": [one_logs, two_logs]}
+    (weights, losses), (others, other_losses) = (trained(s, kind, settings) for s in (one, two))
+    gap = max(np.abs(a - b).max() for a, b in zip(weights, others, strict=True))
+    report["models"][kind.__name__] = {"gap": float(gap), "losses": [losses, other_losses]}
 
-merged, _ = trained(strategy, models.SkipGram, {}, epochs=12, average_every=8, steps_per_execution=4)
-copies = [copy.numpy() for copy in merged.embedding.embeddings.value.values]
-report["merged"] = {"purity": topic_purity(merged.word_vectors()), "equal": bool(np.array_equal(*copies))}
+ids, targets, positive = [0, 1], [[-9.0, 5.0], [2.0, 3.0]], {"constraint": keras.constraints.NonNeg()}
+report["restrained"] = {
+    "keras": pulled(one, ids, targets, restrained, **positive)[0],
+    "exchanged": pulled(two, ids, targets, restrained, **positive)[0],
+    "merged": pulled(two, ids * 2, targets * 2, restrained, average_every=8, **positive)[0],
+}
+unit = {"constraint": keras.constraints.UnitNorm(axis=1), "average_every": 8}
+report["merged"] = pulled(two, [0, 0], [[2.0, 0.0], [0.0, 1.0]], forgetful, **unit)
 
 report["batches"] = []
 long = tfwv.Corpus.from_tokens([["reda", "redb"] * 300_000], vocabulary=corpus.vocabulary)
+with two.scope():
+    model, stream = models.SkipGram(corpus.vocabulary, subsample=0), RandomStream(0, purpose=1)
 for average_every in (None, 8):
-    with strategy.scope():
-        model = models.SkipGram(corpus.vocabulary, subsample=0)
-        model.compile(average_every=average_every)
+    model.compile(average_every=average_every)
     report["batches"].append(
         model.training_data(data.windows(long)).element_spec["centers"].shape.num_elements()
     )
 
-with strategy.scope():
-    stream = RandomStream(0, purpose=1)
-draws = strategy.experimental_local_results(strategy.run(lambda: stream.integers([4])))
+draws = two.experimental_local_results(two.run(lambda: stream.integers([4])))
 report["draws"] = [draw.numpy().tolist() for draw in draws]
 print(json.dumps(report))
