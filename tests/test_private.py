@@ -158,6 +158,7 @@ def test_has_compiled_metrics():
 def test_restored_epoch(tmp_path):
     model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
     model.compile()
+    model.optimizer.build(model.trainable_weights)
     backup = keras.callbacks.BackupAndRestore(tmp_path)
     backup.set_model(model)
     backup.on_epoch_end(2)

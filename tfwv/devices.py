@@ -39,9 +39,8 @@ def described(strategy: tf.distribute.Strategy) -> str:
     name, replicas = kind(strategy), strategy.num_replicas_in_sync
     devices = f"the {name}" if replicas == 1 else f"{replicas} {name}s"
     if name == "CPU":
-        return (
-            f"{devices}, with {thread_count()} thread{'s' * (thread_count() > 1)}{' here' * (replicas > 1)}"
-        )
+        threads = thread_count()
+        return f"{devices}, with {threads} thread{'s' * (threads > 1)}{' here' * (replicas > 1)}"
     details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices(name)[:1])
     return devices + "".join(f" ({each['device_name']})" for each in details if "device_name" in each)
 
@@ -63,9 +62,8 @@ def _sign_of_gpu() -> str | None:
         return f"CUDA_VISIBLE_DEVICES is {visible}" if visible[:1].isalnum() else None
     if shutil.which("nvidia-smi") or any(Path("/dev").glob("nvidia[0-9]*")):
         return "this machine has NVIDIA's driver"
-    if any(
-        distributions(name="nvidia-cuda-nvcc-cu12")
-    ):  # tensorflow[and-cuda] brings it, and PyTorch does not
+    # tensorflow[and-cuda] brings this one, and PyTorch does not.
+    if any(distributions(name="nvidia-cuda-nvcc-cu12")):
         return "its CUDA libraries are installed"
     return None
 
@@ -76,11 +74,8 @@ def explaining_memory(strategy: tf.distribute.Strategy) -> Iterator[None]:
     try:
         yield
     except (tf.errors.ResourceExhaustedError, tf.errors.InternalError) as error:
-        # A copy to a full GPU is reported as an internal error.
-        if (
-            isinstance(error, tf.errors.InternalError)
-            and "Dst tensor is not initialized" not in error.message
-        ):
+        is_failed_copy = "Dst tensor is not initialized" in error.message  # to a full GPU
+        if isinstance(error, tf.errors.InternalError) and not is_failed_copy:
             raise
         raise MemoryError(
             f"The {kind(strategy)} has too little memory for the model and a batch. "
