@@ -21,6 +21,7 @@ ORDER = [
         "corpus",
         "items",
         "private",
+        "devices",
         "data",
     ),
     *("losses", "optimizers", "nn", "word_vectors", "export", "models", "layers", "training", "cli"),

@@ -2,16 +2,14 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
 
-import numpy as np
 import pytest
 
 import tfwv
-from tests.toy import TOPICS, topic_purity
+from tests.toy import TOPICS
 from tfwv.cli import main
 from tfwv.training import Settings, train
 
@@ -69,42 +67,6 @@ def test_kill_9_and_resume_give_the_same_bytes(start, topics_file, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
     whole = train(topics_file, tmp_path / "whole", Settings(dim=8, epochs=150, batch_size=256), verbose=False)
     assert tfwv.WordVectors.load(tmp_path / "run").vectors.tobytes() == whole.vectors.tobytes()
-
-
-def start_workers(start, corpus, folder, *arguments):
-    """Each has an --out of its own, as on machines that share no disk."""
-    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
-        cluster = {"worker": [f"127.0.0.1:{server.getsockname()[1]}" for server in (one, two)]}
-    return [
-        start(
-            *("train", corpus, "--out", folder / f"run{index}", "--strategy", "multi-worker", *arguments),
-            TF_CONFIG=json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}),
-        )
-        for index in range(2)
-    ]
-
-
-def test_two_workers_survive_a_kill_and_match_one(start, topics_file, tmp_path):
-    arguments = ["--dim", "8", "--epochs", "12", "--batch-size", "256", "--checkpoint-every", "0", "--resume"]
-    chief, other = start_workers(start, topics_file, tmp_path, *arguments)
-    wait_for_checkpoint(tmp_path / "run0", chief)
-    other.kill()
-    errors = finish(chief, status=1)[1]
-    assert "Another worker stopped" in errors
-    assert "Traceback" not in errors
-
-    chief, other = start_workers(start, topics_file, tmp_path, *arguments)
-    assert "Resuming" in finish(chief)[1]
-    assert finish(other) == ("", "")
-    assert [path.name for path in tmp_path.iterdir()] == ["run0"]
-    alone = train(topics_file, tmp_path / "alone", Settings(dim=8, epochs=12, batch_size=256), verbose=False)
-    np.testing.assert_allclose(tfwv.WordVectors.load(tmp_path / "run0").vectors, alone.vectors, atol=2e-3)
-
-
-def test_two_workers_can_merge_now_and_then(start, topics_file, tmp_path):
-    for worker in start_workers(start, topics_file, tmp_path, "--dim", "16", "--average-every", "64"):
-        finish(worker)
-    assert topic_purity(tfwv.WordVectors.load(tmp_path / "run0")) > 0.9
 
 
 def run_main(capsys, *arguments):

@@ -88,7 +88,8 @@ def cooccurrences(
     def make(recipe: Settings) -> Feed:
         recipe = defaults.changed(**recipe.given() | given.given())
         found, seed = cells(recipe.only(*_COUNTING, "x_max", "alpha")), recipe.seed or 0
-        rows = recipe.batch_size or rows_for(sum(found.capacities), least=64, most=USUAL_CELLS)
+        most = USUAL_CELLS * (recipe.batch_scale or 1)
+        rows = recipe.batch_size or rows_for(sum(found.capacities), least=64, most=most)
         steps = [math.ceil(capacity / rows) for capacity in found.capacities]
 
         def batches(epochs: tf.data.Dataset) -> tf.data.Dataset:

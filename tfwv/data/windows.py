@@ -81,4 +81,5 @@ def _rows(blocks: Blocks, recipe: Settings) -> int:
         return ROWS_WITHOUT_COUNTS
     # The quickest batch is about the largest whose rows stay in a core's cache.
     usual = (recipe.usual_batch or 1) * 2.0 ** round(math.log2(100 / (recipe.dim or 1)))
-    return rows_for(blocks.centers / BLOCK, least=2, most=math.ceil(min(max(usual, 512), 4096) / BLOCK))
+    most = math.ceil(min(max(usual, 512), 4096) / BLOCK) * (recipe.batch_scale or 1)
+    return rows_for(blocks.centers / BLOCK, least=2, most=most)

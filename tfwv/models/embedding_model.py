@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfwv import devices
 from tfwv.errors import InputError
 from tfwv.export import export_saved_model
 from tfwv.io.paths import StrPath
@@ -111,6 +112,10 @@ class EmbeddingModel(keras.Model):
     def training_data(self, dataset: tf.data.Dataset) -> tf.data.Dataset:
         """`dataset` with this model's settings, or an `InputError` if the model cannot use it."""
         recipe = self.recipe
+        if not recipe.batch_scale:
+            recipe = recipe.changed(
+                batch_scale=devices.batch_scale(recipe.objective, self.distribute_strategy)
+            )
         if recipe.usual_batch and self._engine and self._engine.merges:
             # Replicas that train alone each get a whole batch: half of one costs over a point of analogies.
             recipe = recipe.changed(
@@ -333,6 +338,8 @@ class EmbeddingModel(keras.Model):
         settings = applicable(stored | {"model": cls.kind or "cbow"})
         rest = {name: value for name, value in config.items() if name not in (*RULES, "chosen", "vocabulary")}
         del settings["model"]
+        if "batch_scale" not in config.get("chosen", ()):  # it followed the device of its day
+            settings.pop("batch_scale", None)
         model = cls(Vocabulary.from_config(config["vocabulary"]), **settings, **rest)
         model.chosen = frozenset(config.get("chosen", ()))
         return model

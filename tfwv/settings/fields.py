@@ -140,6 +140,14 @@ class Settings:
     usual_batch: int | None = setting(
         int, "The default batch at dim 100 on a large corpus.", least=1, most=MAX_BATCH, **_WINDOWS
     )
+    batch_scale: int | None = setting(
+        int,
+        "Multiplies the default batch; by default 32 on a GPU or a TPU.",
+        least=1,
+        most=256,
+        inherited="given",
+        **_GRADIENTS,
+    )
     steps_per_execution: int | None = setting(
         int, "Steps between calls of the callbacks.", least=1, **_GRADIENTS
     )

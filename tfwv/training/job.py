@@ -148,8 +148,13 @@ class _Job:
         self, plan: Plan, material: Material, identity: Identity, resumes: bool, seconds: float
     ) -> None:
         startup.finish_import()
+        from tfwv import devices
         from tfwv.training.descent import Descent
 
+        if not plan.recipe.batch_scale:  # recorded, so that a resume keeps it; older checkpoints had 1
+            scale = 1 if resumes else devices.batch_scale(plan.recipe.objective, self.workers.strategy)
+            plan.recipe = plan.recipe.changed(batch_scale=scale)
+            identity["recipe"] = as_json(plan.recipe)
         self.descent = descent = Descent(
             material, plan.recipe, plan.given.given(), plan.start, self.workers, self.reporter, self.folder
         )

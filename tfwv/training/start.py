@@ -60,7 +60,7 @@ class Start:
 
     @classmethod
     def _of_file(cls, vectors: WordVectors, given: Settings) -> Self:
-        """A file does not say how its text was read, so the settings do. Its words tell whether case was kept."""
+        """A file does not say how its text was read, so the settings do, and its words' case."""
         cased = sum(word != word.lower() for word in vectors.words) > len(vectors) / 100
         tokenizer = given.tokenizer or "unicode"
         if isinstance(tokenizer, str):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from tfwv import devices
 from tfwv.nn.ops.tensors import shape_of
 from tfwv.private import with_custom_gradient
 
@@ -16,7 +17,7 @@ _WIDEST = 64  # beyond this the identity costs more than it saves
 
 def _transposed(matrices: tf.Tensor) -> tf.Tensor:
     blocks, _, width = shape_of(matrices)
-    if not isinstance(width, int) or width > _WIDEST:
+    if not isinstance(width, int) or width > _WIDEST or devices.kind() != "CPU":
         return tf.linalg.matrix_transpose(matrices)
     return tf.matmul(tf.eye(width, batch_shape=[blocks], dtype=matrices.dtype), matrices, transpose_b=True)
 
