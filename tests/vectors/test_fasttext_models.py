@@ -58,7 +58,7 @@ def test_known_and_unseen_words_get_fasttexts_vectors(models, name, tmp_path):
     words, right = [word for word, row in zip(words, right, strict=True) if row.any()], right[right.any(1)]
 
     np.testing.assert_allclose(vectors[words], right, atol=1e-5)
-    np.testing.assert_allclose([vectors[word] for word in words[-9:]], right[-9:], atol=1e-5)
+    np.testing.assert_allclose([vectors[word] for word in words[::-1][:160]], right[::-1][:160], atol=1e-5)
     np.testing.assert_allclose(vectors.embed_text(" ".join(words[-9:])), right[-9:].mean(0), atol=1e-5)
     np.testing.assert_allclose(vectors.as_text_embedding()([" ".join(words)])[0], right, atol=1e-5)
     vectors.save(tmp_path / "run")

@@ -57,8 +57,8 @@ def packed(texts: Features, labels: np.ndarray, weights: np.ndarray, chosen: np.
     while (first := firsts[-1]) < len(chosen):
         firsts.append(min(bisect_right(bounds, bounds[first] + height) - 1, first + room))
     size, sizes = len(firsts) - 1, np.diff(firsts)
-    batch, first = np.repeat(np.arange(size), sizes), np.repeat(firsts[:-1], sizes)
-    seats, first_strips = np.arange(len(chosen)) - first, batch * height + before[:-1] - before[first]
+    batch, opener = np.repeat(np.arange(size), sizes), np.repeat(firsts[:-1], sizes)
+    seats, first_strips = np.arange(len(chosen)) - opener, batch * height + before[:-1] - before[opener]
 
     stack = TextBatch(
         np.zeros((size, height, WIDTH), np.int32),

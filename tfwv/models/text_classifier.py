@@ -15,7 +15,7 @@ from tfwv.errors import InputError
 from tfwv.export.saved_model import write_saved_model
 from tfwv.io.paths import StrPath
 from tfwv.models.classes import Classes, Label
-from tfwv.models.engine import Callbacks, Engine
+from tfwv.models.engine import Engine
 from tfwv.models.saving import check_keras_path
 from tfwv.models.starting_bag import starting_bag
 from tfwv.models.text_batches import WIDTH, Examples, TextBatch, strips
@@ -75,7 +75,7 @@ class TextClassifier(keras.Model):
         size = len(classes.labels)
         if isinstance(objective, str):
             kind = OBJECTIVES[check_choice("objective", objective, OBJECTIVES)]
-            draws = {} if kind is FullSoftmax else {"seed": seed}
+            draws: dict[str, Any] = {} if kind is FullSoftmax else {"seed": seed}
             objective = kind(size, counts=classes.counts, name="head", **draws)
         if not isinstance(objective, Objective) or objective.vocabulary_size != size:
             raise InputError(
@@ -183,7 +183,7 @@ class TextClassifier(keras.Model):
         validation_data: tuple[Any, Any] | None = None,
         class_weight: Mapping[Label, float] | str | None = None,
         sample_weight: Any = None,
-        callbacks: Callbacks = None,
+        callbacks: list[keras.callbacks.Callback] | None = None,
         verbose: int | str = "auto",
     ) -> keras.callbacks.History:
         """Trains on `texts`, shuffled, so that they may come sorted by label.
@@ -287,7 +287,8 @@ class TextClassifier(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         config = {name: keras.saving.deserialize_keras_object(value) for name, value in config.items()}
-        return cls(**config | {"classes": Classes(**config["classes"])})
+        config["classes"] = Classes(**config["classes"])
+        return cls(**config)
 
     def get_compile_config(self) -> dict[str, Any]:
         if not self.compiled:

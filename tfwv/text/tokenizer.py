@@ -145,4 +145,4 @@ class Tokenizer:
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**{"version": 1} | config)
+        return cls(**dict(config, version=config.get("version", 1)))

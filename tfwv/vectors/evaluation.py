@@ -30,6 +30,9 @@ class Evaluation:
         covered: How many items had all their words in the vocabulary; for sentences, one on each side.
         total: How many items there are.
         sections: The parts of an analogy file.
+
+    >>> Evaluation("men", "spearman", score=0.7, covered=2700, total=3000).coverage
+    0.9
     """
 
     name: str

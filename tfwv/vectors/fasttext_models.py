@@ -92,10 +92,16 @@ class _Composed:
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         vectors = self.table[rows]
-        for start in range(0, len(rows) if self.subwords else 0, _WORDS_AT_ONCE):
+        if self.subwords is None:
+            return vectors
+        for start in range(0, len(rows), _WORDS_AT_ONCE):
             part = slice(start, start + _WORDS_AT_ONCE)
             words = [self.spellings[row] for row in rows[part]]
-            ngrams, offsets = self.subwords.byte_ids(words)  # type: ignore[union-attr]
+            if len(words) == 1 and "\ufffd" not in (word := words[0].decode(errors="replace")):
+                ngrams = self.subwords.word_ids(word)  # several times quicker
+                offsets = np.array([0, len(ngrams)])
+            else:
+                ngrams, offsets = self.subwords.byte_ids(words)
             counts = np.diff(offsets) * [word != b"</s>" for word in words]  # the end of a line has none
             spelled = row_means(self.table[self.size :], ngrams, offsets)
             vectors[part] += (counts / (counts + 1)).astype(np.float32)[:, None] * (spelled - vectors[part])

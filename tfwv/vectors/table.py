@@ -26,7 +26,11 @@ Table = TypeVar("Table", bound="VectorTable")
 
 
 class UnknownWordError(InputError, KeyError):
-    """A word with no vector. Close spellings are sought only when the message is read."""
+    """A word with no vector. Close spellings are sought only when the message is read.
+
+    >>> print(UnknownWordError("catt", known=["cat", "dog"]))
+    'catt' is not in the vocabulary. Did you mean 'cat'?
+    """
 
     def __init__(self, word: str, known: Sequence[str] = ()) -> None:
         super().__init__(word)
@@ -220,9 +224,9 @@ class VectorTable:
         rows = [self.find(key) for key in keys]
         if None not in rows:
             return self.at(rows)  # type: ignore[arg-type]
-        vectors, found = self._with_unseen(rows, list(map(self.spell, keys)))
-        if not found.all():
-            raise UnknownWordError(keys[found.argmin()], self.words)
+        vectors, has_vector = self._with_unseen(rows, list(map(self.spell, keys)))
+        if not has_vector.all():
+            raise UnknownWordError(keys[has_vector.argmin()], self.words)
         return vectors
 
     def spell(self, word: str) -> str:

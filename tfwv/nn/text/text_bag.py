@@ -112,8 +112,8 @@ class TextBag(TextToIds):
 
     def call(self, texts: Any) -> tf.Tensor:
         bag = self.features(texts)
-        strips = bag.values[:, None]
-        return tf.ensure_shape(self.pooled(strips, bag.value_rowids(), bag.nrows()), [None, self.dim])
+        vectors = self.pooled(bag.values[:, None], bag.value_rowids(), bag.nrows())
+        return tf.ensure_shape(vectors, [None, self.dim])
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (input_shape[0], self.dim)
