@@ -115,7 +115,7 @@ def batch(splits: list[Split], folder: Path) -> None:
     vectors = WordVectors(
         range(size), random.standard_normal((size, 100), np.float32), random.zipf(1.5, size)
     )
-    vectors.most_similar(0)
+    vectors.recommend([[0]])  # the first query works out the norms
     header("histories", "items in each", "`most_similar_batch`, s", "`recommend`, s", "ratio")
     for count, length in [(1, 10), (64, 10), (1000, 10), (1000, 200)]:
         histories = random.integers(size, size=(count, length)).astype(str).tolist()

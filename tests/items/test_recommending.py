@@ -49,6 +49,11 @@ def test_a_batch_follows_the_definition(shop, options):
     assert shop.recommend(HISTORIES, **options) == [plainly(shop, h, **options) for h in HISTORIES]
 
 
+def test_many_exclusions_may_all_be_near(shop):
+    near = [int(item) for item, _ in shop.recommend([[1]], top=60)[0]]
+    assert shop.recommend([[1]] * 40, exclude=near) == [plainly(shop, [1], exclude=near)] * 40
+
+
 def test_each_history_may_have_its_own_filters(shop):
     histories, exclude, among = [[1, 2], [], [3]], [[5], [6], []], [[5, 6, 7, 1], [5, 6], [9999]]
     expected = [plainly(shop, *each) for each in zip(histories, [10] * 3, exclude, among, strict=True)]

@@ -89,3 +89,15 @@ def test_the_search_closes_in_on_the_best_and_repeats_nothing(topics, tmp_path, 
 def test_a_search_starts_from_the_defaults_that_the_model_takes(flags, window, topics):
     hypermodel = HyperModel(topics, None, Settings(model="cbow", dim=8, **flags))
     assert hypermodel.build(keras_tuner.HyperParameters()).recipe.window == window
+
+
+@pytest.mark.parametrize("split_at", [None, 250])
+def test_a_search_on_a_log_scores_recall_beside_the_baselines(split_at, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("keras.backend.clear_session", lambda: None)
+    rows = (f"{visit},i{(7 * visit + step) % 59},{visit}\n" for visit in range(300) for step in range(3))
+    (tmp_path / "log.csv").write_text("visit,sku,time\n" + "".join(rows))
+    settings = Settings(column="sku", group_by="visit", order_by="time", split_at=split_at)
+    best, _ = tuning.tune(tmp_path / "log.csv", tmp_path / "best", settings, trials=2)
+    assert {"dim", "window", "diagonal"} < set(best)
+    assert best["score"] > 0.9
+    assert "Item-kNN has 1.0000, and popularity 0." in capsys.readouterr().err
