@@ -85,7 +85,9 @@ class GloVe(EmbeddingModel):
         vectors, contexts = self.embedding(rows, training=training), self.contexts(columns, training=training)
         scores = tf.cast(tf.reduce_sum(vectors * contexts, -1), dtype)
         scores += gather_rows(self.row_bias, rows) + gather_rows(self.column_bias, columns)
-        losses = glove_loss(tf.cast(batch["counts"], dtype), scores, self.recipe.x_max, self.recipe.alpha)
+        losses = glove_loss(
+            tf.cast(batch["counts"], dtype), scores, **self.recipe.only("x_max", "alpha").given()
+        )
         losses *= tf.cast(batch.get("weights", 1), dtype)
         cells = tf.cast(tf.math.divide_no_nan(1.0, batch["chances"]), dtype)  # that each one stands for
         return {"loss": tf.reduce_sum(cells * losses), "weight": tf.reduce_sum(cells)}

@@ -21,7 +21,7 @@ def new_model(
     recipe: Settings, chosen: Collection[str], vocabulary: Vocabulary, frozen: int = 0
 ) -> models.EmbeddingModel:
     """The compiled model. A user's layers are copied, so that settings can serve any number of runs."""
-    kind = models.WindowModel if recipe.encoder is not None else _MODELS[recipe.model]
+    kind = models.WindowModel if recipe.encoder is not None else _MODELS[str(recipe.model)]
     settings = recipe.only("encoder", *keywords_of(kind.kind)).given()
     copies = {
         name: type(layer).from_config(layer.get_config())

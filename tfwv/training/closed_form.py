@@ -56,7 +56,7 @@ def completed(
 def attributes_of(recipe: Settings) -> Mapping[Any, Any] | None:
     if recipe.attributes is None or isinstance(recipe.attributes, Mapping):
         return recipe.attributes
-    item = recipe.column[0] if isinstance(recipe.column, list | tuple) else recipe.column
+    item: Any = recipe.column[0] if isinstance(recipe.column, list | tuple) else recipe.column
     return read_attributes(recipe.attributes, item, recipe.attribute_column or (), encoding=recipe.encoding)
 
 

@@ -1,5 +1,7 @@
 """Vectors as their features predict them, in the space and at the lengths of the true ones."""
 
+import math
+
 import numpy as np
 
 from tfwv.errors import InputError
@@ -9,7 +11,7 @@ from tfwv.vectors.tall import by_blocks, inner, serial_blas, turned
 
 _CHECKED_DIMS = 16
 _HELD_OUT = 10  # one row in this many
-_CELLS_AT_ONCE = 1 << 26
+_CELLS_AT_ONCE = 10_000_000  # a solve holds about six arrays of this size
 
 
 class FeatureFit:
@@ -44,12 +46,11 @@ class FeatureFit:
             targets[:, dim:] = turned(targets[:, :dim], checked)
             given = np.repeat(known[:, None], targets.shape[1], 1)
             given[held, dim:] = False
-            step = max(_CELLS_AT_ONCE // rows, 1)
-            parts = [
-                ridge.solve(targets[:, start : start + step], given[:, start : start + step], tolerance)
-                for start in range(0, targets.shape[1], step)
-            ]
-        duals, fitted = parts[0] if len(parts) == 1 else map(np.hstack, zip(*parts, strict=True))
+            duals, fitted = np.empty_like(targets), np.empty_like(targets)
+            step = math.ceil(targets.shape[1] / math.ceil(targets.size / _CELLS_AT_ONCE))
+            for start in range(0, targets.shape[1], step):
+                part = np.s_[:, start : start + step]
+                duals[part], fitted[part] = ridge.solve(targets[part], given[part], tolerance)
         self._targets, self._duals, self._fitted = targets[:, :dim], duals[:, :dim], fitted[:, :dim]
         self._spread = np.median(spreads[known])
         self._spreads = np.where(known, spreads, self._spread)[:, None]

@@ -33,10 +33,10 @@ class Ridge:
         self, features: np.ndarray, offsets: np.ndarray, size: int, noise: np.ndarray, common: float
     ) -> None:
         lengths, uses = np.diff(offsets), np.bincount(features, minlength=size)
-        self._roots = ((1 + uses / common) ** -0.5).astype(np.float32)
-        values = np.repeat(np.maximum(lengths, 1).astype(np.float32) ** -0.5, lengths) * self._roots[features]
+        roots = ((1 + uses / common) ** -0.5).astype(np.float32)
+        values = np.repeat(np.maximum(lengths, 1).astype(np.float32) ** -0.5, lengths) * roots[features]
         rows = scipy.sparse.csr_array((values, features, offsets.astype(np.int32)), (len(lengths), size))
-        self._by_feature: Any = rows.T.tocsr()
+        by_feature: Any = rows.T.tocsr()
         self._noise = noise.astype(np.float32)[:, None]
         squares = scipy.sparse.csr_array((values**2, rows.indices, rows.indptr), rows.shape)
         self._scale = 1 / (self._noise + squares.sum(1)[:, None])
@@ -44,9 +44,11 @@ class Ridge:
         self._diagonal = self._noise + (squares @ (uses == 1).astype(np.float32))[:, None]
         # Numbered by their first rows, the others are read nearly in order.
         shared = np.flatnonzero(uses > 1)
-        firsts = self._by_feature.indices[self._by_feature.indptr[shared]]
-        ordered = self._by_feature[shared[np.argsort(firsts, kind="stable")]]
+        firsts = by_feature.indices[by_feature.indptr[shared]]
+        ordered = by_feature[shared[np.argsort(firsts, kind="stable")]]
         self._gather, self._spread = RowBlocks(ordered), RowBlocks(ordered.T)
+        by_feature.data *= np.repeat(roots, np.diff(by_feature.indptr))
+        self._to_weights = RowBlocks(by_feature)
 
     def solve(self, targets: np.ndarray, given: np.ndarray, tolerance: float) -> Solution:
         """The fit to those cells of `targets`, [rows, dim], where `given` is true. It predicts the others.
@@ -86,6 +88,4 @@ class Ridge:
 
     def weights(self, duals: np.ndarray) -> np.ndarray:
         """[size, dim], from a solution's `duals`."""
-        scaled = self._by_feature.copy()
-        scaled.data *= np.repeat(self._roots, np.diff(scaled.indptr))
-        return RowBlocks(scaled) @ duals
+        return self._to_weights @ duals

@@ -5,6 +5,7 @@ from typing import TypeVar
 import numpy as np
 
 from tfwv.errors import InputError
+from tfwv.text import RESERVED
 from tfwv.text.subwords import Subwords
 from tfwv.vectors.feature_fit import FeatureFit
 from tfwv.vectors.frequencies import estimated_counts
@@ -38,13 +39,18 @@ def with_subwords(
     fit = FeatureFit(Ridge(ngrams, offsets, buckets, noise, _COMMON), table.vectors[order], _TOLERANCE)
     if word_share is None:
         word_share = float(np.interp(fit.held_out_cosine or 0, _COSINES, _WORD_SHARES))
+    vectors = np.zeros((len(table.vocabulary), table.dim), np.float32)
+    vectors[order + RESERVED] = fit.vectors(word_share)
+    subword_vectors, cosine = fit.feature_vectors(np.diff(offsets)), fit.held_out_cosine
+    del fit  # several times the size of the vectors
     spelled = table.from_vocabulary(
         table.vocabulary,
-        table.by_id(fit.vectors(word_share)[np.argsort(order)]),
+        vectors,
         None if table.output_vectors is None else table.by_id(table.output_vectors),
         subwords,
-        fit.feature_vectors(np.diff(offsets)),
+        subword_vectors,
         lower_case_fallback=table.lower_case_fallback,
+        neighbors=table.neighbors,
     )
-    spelled.held_out_cosine = fit.held_out_cosine
+    spelled.held_out_cosine = cosine
     return spelled
