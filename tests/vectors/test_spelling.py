@@ -50,10 +50,11 @@ def test_unseen_words_land_on_their_true_vectors():
     assert spelled.held_out_cosine == pytest.approx(cosine, abs=0.08)
 
 
-def test_words_stay_where_they_are_when_spelling_says_nothing():
-    random = WordVectors(range(10_000, 18_000), np.random.default_rng(0).normal(size=(8000, 16)))
+@pytest.mark.parametrize("size", [30, 60, 100, 200, 500, 4000])
+def test_words_stay_where_they_are_when_spelling_says_nothing(size):
+    random = WordVectors(range(size), np.random.default_rng(size).normal(size=(size, 16)))
     spelled = random.with_subwords()
-    assert abs(spelled.held_out_cosine) < 0.02
+    assert abs(spelled.held_out_cosine) < 2 / size**0.5
     np.testing.assert_array_equal(spelled.vectors, random.vectors)
 
 

@@ -25,6 +25,7 @@ class FeatureFit:
         held_out_cosine: The mean cosine of a row's true direction with the one that a fit without that row
             gives it, both less the mean. It is estimated on one row in 10 and in 16 random dimensions, and
             is None with fewer rows.
+        sure_cosine: That, less 2.5 times the error that chance gives it.
     """
 
     def __init__(self, ridge: Ridge, vectors: np.ndarray, tolerance: float) -> None:
@@ -56,6 +57,7 @@ class FeatureFit:
         self._spreads = np.where(known, spreads, self._spread)[:, None]
         cosines = np.vecdot(unit(fitted[held, dim:]), unit(targets[held, dim:]))
         self.held_out_cosine = float(cosines.mean()) if held.any() else None
+        self.sure_cosine = (self.held_out_cosine or 0) - 2.5 / math.sqrt(max(fitted[held, dim:].size, 1))
 
     def _center(self, rows: slice, out: np.ndarray) -> np.ndarray:
         apart = (self._vectors[rows] / self._lengths[rows] - self._mean) * self._known[rows, None]

@@ -15,7 +15,7 @@ from tfwv.vectors.table import VectorTable, require_finite
 Table = TypeVar("Table", bound=VectorTable)
 
 #: A word's own share follows the held-out cosine, from all of it where spelling predicts nothing.
-_COSINES, _WORD_SHARES = (0.02, 0.1), (1, 0.15)
+_COSINES, _WORD_SHARES = (0, 0.05), (1, 0.15)
 _BUCKETS_A_WORD = 3
 _NOISE, _RARE = 0.4, 10  # a word's noise is _NOISE + _RARE / count: a rare one trusts its own vector less
 _COMMON = 15
@@ -38,7 +38,7 @@ def with_subwords(
     noise = _NOISE + _RARE / np.maximum(estimated_counts(table.counts)[order], 1)
     fit = FeatureFit(Ridge(ngrams, offsets, buckets, noise, _COMMON), table.vectors[order], _TOLERANCE)
     if word_share is None:
-        word_share = float(np.interp(fit.held_out_cosine or 0, _COSINES, _WORD_SHARES))
+        word_share = float(np.interp(fit.sure_cosine, _COSINES, _WORD_SHARES))
     vectors = np.zeros((len(table.vocabulary), table.dim), np.float32)
     vectors[order + RESERVED] = fit.vectors(word_share)
     subword_vectors, cosine = fit.feature_vectors(np.diff(offsets)), fit.held_out_cosine
