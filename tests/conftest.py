@@ -1,6 +1,14 @@
+import os
+
 import pytest
 
 from tests.toy import topic_sentences
+
+# Most of the suite's time is spent compiling tiny models, and its processes already fill the cores.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
+)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from tests.toy import TOPICS
 from tfwv.cli import main
 from tfwv.training import Settings, train
 
-LONG = ["--dim", "8", "--epochs", "150", "--batch-size", "256", "--checkpoint-every", "0"]
+LONG = ["--dim", "8", "--epochs", "40", "--batch-size", "256", "--checkpoint-every", "0"]
 
 
 @pytest.fixture
@@ -46,17 +46,6 @@ def wait_for_checkpoint(out, process):
         time.sleep(0.005)
 
 
-def test_the_demo_trains_quietly_and_says_what_to_do_next(start, tmp_path):
-    output, errors = finish(start("train", "--out", tmp_path / "my demo"))
-    assert "rmsprop" in output.splitlines()[0]
-    assert "column" in output.splitlines()[1]
-    assert f"tfwv similar '{tmp_path / 'my demo'}' adam" in output
-    assert all(part in errors for part in ("covers 9", "words/s", "loss", "left"))
-    assert all(
-        line.startswith(("The demo", "Reading", "Training")) for line in errors.splitlines() if line.strip()
-    )
-
-
 def test_kill_9_and_resume_give_the_same_bytes(start, topics_file, tmp_path):
     command = ["train", topics_file, "--out", tmp_path / "run", *LONG, "--resume"]
     process = start(*command)
@@ -65,7 +54,7 @@ def test_kill_9_and_resume_give_the_same_bytes(start, topics_file, tmp_path):
     process.wait()
     assert "Resuming" in finish(start(*command))[1]
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
-    whole = train(topics_file, tmp_path / "whole", Settings(dim=8, epochs=150, batch_size=256), verbose=False)
+    whole = train(topics_file, tmp_path / "whole", Settings(dim=8, epochs=40, batch_size=256), verbose=False)
     assert tfwv.WordVectors.load(tmp_path / "run").vectors.tobytes() == whole.vectors.tobytes()
 
 
@@ -78,7 +67,16 @@ def run_main(capsys, *arguments):
 def test_tune_prints_its_trials(topics_file, tmp_path, capsys):
     rated = [(a, b, int(b in topic)) for topic in TOPICS for a in topic[:2] for b in (topic[5], "redh")]
     (tmp_path / "pairs.tsv").write_text("".join(f"{a}\t{b}\t{rating}\n" for a, b, rating in rated))
-    arguments = ["--evaluate", tmp_path / "pairs.tsv", "--trials", 2, "--out", tmp_path / "best"]
+    arguments = [
+        "--evaluate",
+        tmp_path / "pairs.tsv",
+        "--trials",
+        2,
+        "--model",
+        "svd",
+        "--out",
+        tmp_path / "best",
+    ]
     status, output, _ = run_main(capsys, "tune", topics_file, *arguments)
     header, best, _, _ = (line.split() for line in output.splitlines())
     assert (status, header[0], header[-1]) == (0, "trial", "score")

@@ -26,9 +26,11 @@ def first_batch(corpus, window, **settings):
     return next(iter(windows(corpus, window, subsample=0, batch_size=2048, **settings)))
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
-@pytest.mark.parametrize("kind", [SkipGram, CBOW, NeuralLM])
-def test_every_pairing_learns_the_topics(kind, objective, topics):
+@pytest.mark.parametrize(
+    ("kind", "objective"),  # CBOW and the language model hand an objective the same shapes
+    [(SkipGram, name) for name in OBJECTIVES] + list(zip([CBOW, NeuralLM] * 3, OBJECTIVES, strict=False)),
+)
+def test_each_objective_and_encoder_learns_the_topics(kind, objective, topics):
     assert topic_purity(trained(kind, topics, objective).word_vectors()) > 0.9
 
 

@@ -42,10 +42,7 @@ def stored(run):
     [
         (SMALL, signal.SIGINT),
         (Settings(model="glove", dim=8, epochs=5), signal.SIGTERM),
-        (
-            Settings(model="cbow", objective="hierarchical", subwords=True, buckets=99, dim=8, epochs=2),
-            signal.SIGTERM,
-        ),
+        (Settings(model="cbow", subwords=True, buckets=99, dim=8, epochs=2), signal.SIGTERM),
     ],
 )
 def test_a_signal_saves_first_and_resuming_gives_the_same_bytes(

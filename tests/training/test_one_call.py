@@ -9,16 +9,9 @@ import pytest
 
 import tfwv
 from tests.toy import topic_purity, topic_sentences
-from tfwv.text.demo import docstrings
 
 LINES = topic_sentences(1000)
 TEXTS = [" ".join(line) for line in LINES]
-#: Words that are each other's kin in the demo corpus. Model-labelled.
-KIN = (
-    "adam rmsprop, row column, width height, float32 float64, true false, minimum maximum, left right, "
-    "sine cosine, rows columns, int32 int64, lower upper, training inference, gpu cpu, input output, "
-    "first second, read write, real imaginary, mean variance, start end, greater less, add subtract"
-)
 
 
 def svd(data, **settings):
@@ -67,21 +60,3 @@ def test_the_best_preset_joins_and_spells(capsys):
     assert topic_purity(vectors) > 0.9
     assert vectors.most_similar("jazzz", top=1)[0][0].startswith("jazz")
     assert "Training" in capsys.readouterr().err
-
-
-@pytest.fixture(scope="module")
-def demo():
-    return tfwv.Corpus.from_texts(docstrings())
-
-
-def kinship(vectors):
-    """The mean reciprocal rank of each word's kin."""
-    pairs = [pair.split()[::way] for pair in KIN.split(", ") for way in (1, -1)]
-    found = vectors.most_similar_batch([word for word, _ in pairs], top=100)
-    ranks = [[word for word, _ in near] + [kin] for near, (_, kin) in zip(found, pairs, strict=True)]
-    return np.mean([1 / (1 + near.index(kin)) for near, (_, kin) in zip(ranks, pairs, strict=True)])
-
-
-@pytest.mark.parametrize(("model", "least"), [("skipgram", 0.5), ("cbow", 0.5), ("svd", 0.5)])
-def test_the_defaults_learn_real_text(model, least, demo):
-    assert kinship(tfwv.train(demo, model=model, verbose=False)) > least

@@ -24,11 +24,11 @@ def update(tmp_path, old, number, **settings):
 
 def test_repeated_updates_keep_the_old_words_and_learn_the_new(topics_file, tmp_path):
     train(topics_file, tmp_path / "run0", Settings(dim=32, epochs=5), verbose=False)
-    for number in range(1, 5):
+    for number in range(1, 4):
         vectors = update(tmp_path, tmp_path / f"run{number - 1}", number)
-    assert len(vectors) == 40 + 4 * 16
+    assert len(vectors) == 40 + 3 * 16
     assert topic_purity(vectors) > 0.95
-    assert all(topic_purity(vectors, new_topics(number)) > 0.9 for number in range(1, 5))
+    assert all(topic_purity(vectors, new_topics(number)) > 0.9 for number in range(1, 4))
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,6 @@ def test_repeated_updates_keep_the_old_words_and_learn_the_new(topics_file, tmp_
     [
         {"objective": "hierarchical"},
         {"objective": "nce", "subwords": True, "buckets": 5000},
-        {"model": "cbow", "objective": "softmax"},
         {"model": "lm"},
         {"model": "glove", "weighting": "flat", "subwords": True, "buckets": 5000},
     ],

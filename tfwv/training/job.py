@@ -161,7 +161,7 @@ class _Job:
         if resumes:
             descent.restore(self.checkpoint)
         if self.out is not None:
-            # A new checkpoint is whole before the old one goes; a run holds the vectors, the model and its draft.
+            # A checkpoint is whole before the last goes. A run holds the vectors, the model and its draft.
             check_disk(
                 {self.folder: 2 * descent.size, work_folder(self.out, "work").parent: 3 * descent.size}
             )
@@ -228,5 +228,5 @@ class _Job:
             place = Path(tempfile.mkdtemp(prefix="tfwv-", dir=scratch_folder(None)), "run")
             (self.result or self.descent.model.word_vectors()).save(place, "run")
         except (InputError, OSError, MemoryError):
-            return "Nothing more could be written. Remove the cause; --resume goes on from any earlier checkpoint."
+            return "Nothing could be written. Remove the cause; --resume goes on from any earlier checkpoint."
         return f"Its vectors are in '{place}'. To finish, move that folder to '{self.out}'."

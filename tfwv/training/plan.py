@@ -36,16 +36,13 @@ class Plan:
         self.inherited = self.start.inherited if self.start else {}
         if self.matrix:
             self.inherited = {"model": "svd"} | self.inherited
-            self.given = counted_with(
-                self.matrix, given.changed(model=resolve(given, self.inherited, warns=False).model)
-            )
+            model = resolve(given, self.inherited, warns=False).model
+            if model not in COUNT_MODELS or (self.start and model == "svd"):
+                raise InputError(
+                    "A count matrix trains --model svd or glove, and continues a run only with glove."
+                )
+            self.given = counted_with(self.matrix, given.changed(model=model))
         self.recipe = resolve(self.given, self.inherited)
-        if self.matrix and (
-            self.recipe.model not in COUNT_MODELS or (self.start and self.recipe.model == "svd")
-        ):
-            raise InputError(
-                "A count matrix trains --model svd or glove, and continues a run only with glove."
-            )
         if self.start and self.start.vectors.dim != self.recipe.dim:
             raise InputError(
                 f"The old vectors have {self.start.vectors.dim} dimensions, and the model {self.recipe.dim}."

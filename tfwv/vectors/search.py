@@ -59,16 +59,19 @@ def nearest(
     parts = (queries[start : start + step] for start in range(0, len(queries), step))
     maxima = chain.from_iterable(_group_maxima(table, scale, part, group) for part in parts)
     for query, highs, banned in zip(queries, maxima, excluded, strict=True):
-        rows = best(highs, k + len(banned))
-        if group == 1:
-            cosines = highs[rows]
-        else:
-            rows = (np.sort(rows)[:, None] * group + np.arange(group)).ravel()
-            rows = rows[rows < len(table)]
-            cosines = table[rows] @ query * scale[rows]
-            order = best(cosines, k + len(banned))
-            rows, cosines = rows[order], cosines[order]
-        yield without(rows, cosines, banned, k)
+        for depth in (k + min(len(banned), _GROUP), k + len(banned)):  # few banned rows are near the top
+            rows = best(highs, depth)
+            if group == 1:
+                cosines = highs[rows]
+            else:
+                rows = (np.sort(rows)[:, None] * group + np.arange(group)).ravel()
+                rows = rows[rows < len(table)]
+                cosines = table[rows] @ query * scale[rows]
+                order = best(cosines, depth)
+                rows, cosines = rows[order], cosines[order]
+            if len(found := without(rows, cosines, banned, k)) == k:
+                break
+        yield found
 
 
 def without(rows: np.ndarray, scores: np.ndarray, banned: set[int], k: int) -> Ranking:
