@@ -10,7 +10,8 @@ from tfwv.corpus.corpus import Corpus
 from tfwv.corpus.key_sums import KeySums, Sums, sum_by_key
 from tfwv.corpus.spans import PIECE, Span, Spans
 from tfwv.io.paths import StrPath
-from tfwv.text import RESERVED
+from tfwv.settings.following import keep_chances
+from tfwv.text import RESERVED, START
 from tfwv.threads import threaded_map
 
 Cells = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
@@ -34,8 +35,12 @@ def count_cells(
     """Yields the cells in row-major order; if `symmetric`, only those with row ≤ column."""
     unordered = check_whole("window", window, least=0, most=2**16 - 1) == 0
     by_distance = check_choice("weighting", weighting, ("distance", "flat")) == "distance"
-    keep = _keep_chances(corpus, subsample) if check_number("subsample", subsample, least=0) else None
+    keep = None
+    if check_number("subsample", subsample, least=0):
+        keep = keep_chances(corpus.counts, subsample, corpus.counts[RESERVED:].sum()).astype(np.float32)
     window = window or UNORDERED_WINDOW
+    if window >= UNORDERED_WINDOW:  # every place in a window costs, filled or not
+        window = min(window, _longest_sentence(corpus))
     distances = np.abs(np.arange(-window, window + 1 if symmetric else 1))
     profile = (distances > 0) / (np.maximum(distances, 1) if by_distance and not unordered else 1)
     size, bits = len(corpus.vocabulary), len(corpus.vocabulary).bit_length()
@@ -67,10 +72,12 @@ def count_cells(
         yield (keys >> bits).astype(np.int32), (keys & ((1 << bits) - 1)).astype(np.int32), values
 
 
-def _keep_chances(corpus: Corpus, subsample: float) -> NDArray[np.float32]:
-    """word2vec's rule."""
-    ratios = subsample * corpus.counts[RESERVED:].sum() / np.maximum(corpus.counts, 1)
-    return (np.sqrt(ratios) + ratios).astype(np.float32)
+def _longest_sentence(corpus: Corpus) -> int:
+    longest, last = 1, 0
+    for start in range(0, corpus.size, PIECE):
+        starts = np.append(last, start + np.flatnonzero(corpus.read(start, start + PIECE) == START))
+        longest, last = int(np.diff(starts).max(initial=longest)), int(starts[-1])
+    return max(longest, corpus.size - last)
 
 
 class _SpanCounter:

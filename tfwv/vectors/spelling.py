@@ -15,7 +15,7 @@ from tfwv.vectors.table import VectorTable, require_finite
 Table = TypeVar("Table", bound=VectorTable)
 
 #: A word's own share follows the held-out cosine, from all of it where spelling predicts nothing.
-_COSINES, _WORD_SHARES = (0, 0.05), (1, 0.15)
+_COSINES, _WORD_SHARES = (0, 0.02), (1, 0.15)
 _BUCKETS_A_WORD = 3
 _NOISE, _RARE = 0.4, 10  # a word's noise is _NOISE + _RARE / count: a rare one trusts its own vector less
 _COMMON = 15
