@@ -51,7 +51,8 @@ def test_a_saved_matrix_is_trained_from_as_it_was_counted(tmp_path):
 
 
 def test_the_fast_preset_needs_no_tensorflow():
-    script = "import sys, tfwv; tfwv.train(['a cat, a dog'] * 9, preset='fast')['cats']; print('tensorflow' in sys.modules)"
+    script = "import sys, tfwv; tfwv.train(['a cat, a dog'] * 9, preset='fast')['cats']; "
+    script += "print('tensorflow' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 
