@@ -23,6 +23,8 @@ class Predictor(keras.Model):
     unmasked labels; validation reports the exact loss; `predict(x)` returns log-probabilities.
 
     Args:
+        body: Any layer or model.
+        head: An objective, such as `SampledSoftmax`.
         ignore_label: A label that marks padding. Use it when the body passes on no Keras mask, as the
             recurrent layers of some Keras versions do not.
 
@@ -106,7 +108,8 @@ class Predictor(keras.Model):
         Its `serve` gives the whole distribution, as do Keras's other formats.
 
         Args:
-            input_signature: A list of one `tf.TensorSpec`. By default the body's; int32 if it begins with a table.
+            input_signature: A list of one `tf.TensorSpec`. By default the body's:
+                strings for a text layer, int32 for a table.
             exclude_inputs: Whether an example's own ids, such as a history, are left out of its answer.
         """
         signature = input_signature or [input_spec(self, self.body)]

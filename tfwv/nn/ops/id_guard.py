@@ -18,6 +18,8 @@ class IdGuard(keras.metrics.Metric):
         self.size = size
         self.message = f"{subject} is out of range: it must be from 0 to {size - 1}."
         self.strays = self.add_variable((), "zeros", "int64", name="strays")
+        #: Whether the graph being traced should fail instead, as a SavedModel must.
+        self.asserts = False
 
     def checked(self, ids: tf.Tensor, used: tf.Tensor | bool = True) -> tf.Tensor:
         """`ids` as int32, made safe to gather. Those not `used` may be anything."""
@@ -26,7 +28,10 @@ class IdGuard(keras.metrics.Metric):
         stray = tf.reduce_any(~inside & used)
         if tf.executing_eagerly() and stray:
             raise InputError(f"{self.message} Received: {int(ids[~inside & used][0])}")
-        if not tf.executing_eagerly():
+        if self.asserts:
+            with tf.control_dependencies([tf.debugging.Assert(~stray, [self.message])]):
+                ids = tf.identity(ids)
+        elif not tf.executing_eagerly():
             self.update_state(stray)
         return tf.cast(tf.where(inside, ids, 0), tf.int32)
 
