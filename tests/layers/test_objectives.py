@@ -104,16 +104,20 @@ def test_negative_samplings_exact_loss_is_the_mean_of_its_draws():
 
 
 @pytest.mark.parametrize("kind", [*PROBABILISTIC, NegativeSampling])
-def test_a_block_is_the_weighted_sum_of_its_pairs(kind):
+@pytest.mark.parametrize("columns", [1, 7])
+def test_a_block_is_the_weighted_sum_of_its_pairs(kind, columns):
     head = randomized(kind(SIZE, counts=COUNTS))
-    targets, weights = [0, 5, 39], random.random((1, 3, 7)).astype("f")
+    targets, weights = (
+        random.integers(SIZE, size=(1, 3, columns), dtype="i"),
+        random.random((1, 3, 7)).astype("f"),
+    )
     noise = tf.constant(random.integers(SIZE, size=(1, 64, 1)), tf.int32)
     loss = (lambda *block: head.noise_loss(*block, noise)) if hasattr(head, "noise_loss") else head.block_loss
     assert_same(
-        lambda: loss(HIDDEN[None], tf.constant(targets)[None, :, None], tf.constant(weights)),
+        lambda: loss(HIDDEN[None], tf.constant(targets), tf.constant(weights)),
         lambda: sum(
-            loss(HIDDEN[None], tf.fill((1, 1, 7), target), tf.constant(weights[:, [i]]))
-            for i, target in enumerate(targets)
+            loss(HIDDEN[None], tf.broadcast_to(targets[:, [i]], (1, 1, 7)), tf.constant(weights[:, [i]]))
+            for i in range(3)
         ),
         head,
     )

@@ -14,13 +14,13 @@ def sampled_softmax_loss(target_logits: tf.Tensor, noise_logits: tf.Tensor, hits
         target_logits: [blocks, targets, centers], log-Q corrected.
         noise_logits: [blocks, noise words, centers], log-Q corrected.
         hits: Where a noise word is the target. [blocks, targets, noise words, 1] if the centers share
-            their targets, or [blocks, 1, noise words, centers] if each has its own.
+            their targets, or [blocks, targets, noise words, centers] if each has its own.
 
     Returns:
         [blocks, targets, centers].
 
     >>> hits = tf.zeros((1, 1, 3, 1), tf.bool)
-    >>> round(float(sampled_softmax_loss(tf.zeros((1, 1, 1)), tf.zeros((1, 3, 1)), hits)[0, 0, 0]), 3)  # log 4
+    >>> round(float(sampled_softmax_loss(tf.zeros((1, 1, 1)), tf.zeros((1, 3, 1)), hits)[0, 0, 0]), 3)
     1.386
     """
     misses = tf.cast(~hits, noise_logits.dtype)
@@ -29,7 +29,7 @@ def sampled_softmax_loss(target_logits: tf.Tensor, noise_logits: tf.Tensor, hits
     if hits.shape[-1] == 1:
         total = tf.matmul(misses[..., 0], mass)
     else:
-        total = tf.reduce_sum(misses[:, 0] * mass, 1, keepdims=True)
+        total = tf.reduce_sum(misses * mass[:, None], 2)
     some = total > 1e-30
     log_total = tf.math.log(tf.where(some, total, 1)) + shift
     return tf.where(some, logistic_loss(target_logits - log_total, 1.0, 0.0), 0)

@@ -32,7 +32,7 @@ class NegativeSampling(NCE):
     def __init__(
         self,
         vocabulary_size: int,
-        num_sampled: int = 64,
+        num_sampled: int = 32,
         *,
         negatives: int = 5,
         use_bias: bool = False,

@@ -122,7 +122,7 @@ class Objective(keras.layers.Layer):
         Args:
             hidden: [blocks, centers, dim].
             targets: [blocks, targets, 1] when the centers of a block share their targets, so that one
-                matrix product scores them all; [blocks, 1, centers] when each has its own.
+                matrix product scores them all; [blocks, targets, centers] when each has its own.
             weights: How many times each pair counts, [blocks, targets, centers].
             training: If False, any sampling is the same on every call.
         """
@@ -174,7 +174,9 @@ class Objective(keras.layers.Layer):
         return tf.nn.log_softmax(self.all_logits(hidden))
 
     def top_k(self, hidden: Any, k: int = 10, exclude: Any = None) -> tuple[tf.Tensor, tf.Tensor]:
-        """The log-probabilities and the ids of the `k` likeliest targets, each [..., k]. Works on symbolic tensors.
+        """The log-probabilities and the ids of the `k` likeliest targets, each [..., k].
+
+        It also works on symbolic tensors.
 
         Args:
             exclude: Ids never to return, such as a history: [n] for all examples, or [batch, n], ragged or

@@ -16,10 +16,17 @@ class SampledObjective(Objective):
     """An objective that compares each target with noise words, drawn with replacement.
 
     Args:
-        num_sampled: Noise words drawn for each block of examples, which share them. A plain batch is cut into
-            blocks of 32, or of half this number if that is more. Shared more widely, they teach next to nothing.
+        num_sampled: Noise words drawn for each block of examples, which share them. A plain batch is cut
+            into blocks of 32, or of half this number if that is more. Shared more widely, they teach little.
         noise_exponent: They are drawn in proportion to `counts ** noise_exponent`: 0 is uniform.
-        seed: Fixes the draws.
+        seed: Fixes the draws. See `Objective` for the rest.
+
+    >>> class Margin(SampledObjective):
+    ...     def noise_loss(self, hidden, targets, weights, noise):
+    ...         best = tf.reduce_max(self.logits(hidden, noise), 1, keepdims=True)
+    ...         return tf.reduce_sum(weights * tf.nn.relu(1 + best - self.logits(hidden, targets)), 1)
+    >>> Margin(100, use_bias=False)(tf.ones((2, 8)), tf.constant([4, 99])).numpy().tolist()
+    [1.0, 1.0]
     """
 
     def __init__(
