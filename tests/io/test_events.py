@@ -90,6 +90,7 @@ def test_order_gap_and_split(times, options, expected):
         (["2020-01-01", "soon"], {}, "'soon'"),
         (["2020-01-01", "2020-01-01 27:00"], {}, "27:00"),
         (["2020-01-01", "2020-01-02", "5"], {}, "dates in some rows"),
+        ([40862.35, 40862.5], {"gap": "30m"}, "spreadsheet"),
         ([1, 2], {"gap": "3 months"}, "30m"),
         ([1, 2], {"split_at": 0}, "no event before"),
         (MOMENTS, {"split_at": "03/04/2011"}, "no one reading"),

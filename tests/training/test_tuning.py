@@ -97,7 +97,7 @@ def test_a_search_on_a_log_scores_recall_beside_the_baselines(split_at, tmp_path
     rows = (f"{visit},i{(7 * visit + step) % 59},{visit}\n" for visit in range(300) for step in range(3))
     (tmp_path / "log.csv").write_text("visit,sku,time\n" + "".join(rows))
     settings = Settings(column="sku", group_by="visit", order_by="time", split_at=split_at)
-    best, _ = tuning.tune(tmp_path / "log.csv", tmp_path / "best", settings, trials=2)
+    best, _ = tune(tmp_path / "log.csv", tmp_path / "best", settings, trials=2)
     assert {"dim", "window", "diagonal"} < set(best)
     assert best["score"] > 0.9
     assert "Item-kNN has 1.0000, and popularity 0." in capsys.readouterr().err
