@@ -88,8 +88,8 @@ class Timeline:
         least, most = database.sql("SELECT min(moment), max(moment) FROM events").fetchall()[0]
         if 25_569 < least <= most < 73_050 and (least % 1 or most % 1):  # 1970 to 2100
             raise InputError(
-                f"Column {self._name!r} holds numbers such as {least}, which may be seconds or a spreadsheet's "
-                "days. Save it as dates, or give --gap and --split-at as plain numbers."
+                f"Column {self._name!r} holds numbers such as {least}, which may be seconds or a "
+                "spreadsheet's days. Save it as dates, or give --gap and --split-at as plain numbers."
             )
         a_second = 1000 ** sum(most > bound for bound in (1e11, 1e14, 1e17))
         for form, scale in _DIGIT_DATES.items():

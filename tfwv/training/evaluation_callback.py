@@ -34,7 +34,8 @@ class Evaluate(keras.callbacks.Callback):
     Attributes:
         results: The latest epoch's evaluations.
 
-    >>> callback = Evaluate(sessions=[["a", "b"]], word_vectors=lambda: WordVectors("abc", [[1, 0], [1, 1], [0, 1]]))
+    >>> vectors = WordVectors("abc", [[1, 0], [1, 1], [0, 1]])
+    >>> callback = Evaluate(sessions=[["a", "b"]], word_vectors=lambda: vectors)
     >>> callback.on_epoch_end(0, logs := {})
     >>> logs["recall"]
     1.0
