@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from tfwv import InputError
-from tfwv.threads import thread_count, threaded_map, using_threads
+from tfwv.threads import _cores, thread_count, threaded_map, using_threads
 
 
 def test_a_limit_holds_blas_too_and_ends_with_its_block():
@@ -33,3 +33,13 @@ os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 print(tfwv.threads.thread_count())
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1"
+
+
+@pytest.mark.parametrize(
+    ("quota", "expected"), [("max 100000", 8), ("150000 100000", 2), ("6400000 100000", 8)]
+)
+def test_a_containers_quota_limits_the_threads(quota, expected, tmp_path, monkeypatch):
+    (tmp_path / "cpu.max").write_text(quota)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr("tfwv.threads._CGROUP", tmp_path)
+    assert _cores.__wrapped__() == expected

@@ -2,7 +2,13 @@
 
 
 class InputError(ValueError):
-    """A file, setting or word from the user that cannot be used. The message names the cause."""
+    """A file, setting or word from the user that cannot be used. The message names the cause.
+
+    >>> import tfwv
+    >>> tfwv.Vocabulary.from_words(["cat", "cat"]).index
+    Traceback (most recent call last):
+    tfwv.errors.InputError: A vocabulary's words must be distinct. Received twice: 'cat'
+    """
 
 
 class Interrupted(KeyboardInterrupt):

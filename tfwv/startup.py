@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 #: Keras imports these if it can, for inputs that a command never gives it, and they take over a second.
 _UNNEEDED = {"scipy.signal", "matplotlib.pyplot", "pandas", "sklearn"}
@@ -42,6 +43,15 @@ def import_tensorflow() -> None:
     """For a command that needs it at once."""
     own_the_process()
     finish_import()
+
+
+def exit_now(status: int) -> NoReturn:
+    """Ends a command that has failed, without waiting seconds for an import that it no longer needs."""
+    if _importing is None or not _importing.is_alive():
+        sys.exit(status)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def _import_quietly() -> None:

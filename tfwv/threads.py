@@ -3,11 +3,14 @@
 Callers cut their work into pieces whose size does not depend on the number of threads, so neither do results.
 """
 
+import math
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -17,14 +20,19 @@ from tfwv.checks import check_whole
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_CGROUP = Path("/sys/fs/cgroup")
 _chosen: int | None = None
 
 
 @cache
 def _cores() -> int:
-    import joblib  # unlike `os`, it knows of container quotas
-
-    return joblib.cpu_count()
+    """joblib knows this too, but takes as long to import as a small corpus takes to train."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroups 2 and 1
+        with suppress(OSError, ValueError):  # no container, or "max"
+            quota, period = map(int, " ".join((_CGROUP / name).read_text() for name in files).split())
+            cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
+    return cores
 
 
 def thread_count() -> int:

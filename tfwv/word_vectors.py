@@ -177,7 +177,8 @@ class WordVectors(VectorQueries):
             max_n: That of the longest.
             buckets: Rows of the n-gram table. By default three for each word, from 20,000 to 500,000.
             word_share: From 0 to 1: how much of a known word's own vector is kept beside the fitted one.
-                By default 0.15. At 1, known words stay exactly as they are.
+                By default 0.15, or up to 1 where spelling predicts no better than chance.
+                At 1, known words stay exactly as they are.
 
         >>> vectors = WordVectors(["walk", "walked", "song"], [[1, 0], [1, 0.2], [0, 1]]).with_subwords()
         >>> vectors.odd_one_out(["walks", "walking", "song"])

@@ -90,7 +90,8 @@ def test_bad_files_are_refused_by_name(read, content, message):
         '"Yes, it is so",It is not so,4.5\nA b c,D e f,1\n',
         "pair_ID\tsentence_A\tsentence_B\trelatedness_score\tjudgment\n"
         "1\tYes, it is so\tIt is not so\t4.5\tNEUTRAL\n2\tA b c\tD e f\t1\tNEUTRAL\n",
-        "news\tMSR\t2012\t0001\t4.500\tYes, it is so\tIt is not so\nnews\tMSR\t2012\t2\t1\tA b c\tD e f\tx\ty\n",
+        "news\tMSR\t2012\t0001\t4.500\tYes, it is so\tIt is not so\n"
+        "news\tMSR\t2012\t2\t1\tA b c\tD e f\tx\ty\n",
     ],
 )
 def test_sentence_pairs(read, content):

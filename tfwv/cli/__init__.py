@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from tfwv.errors import InputError
+from tfwv.startup import exit_now
 
 # The summaries are here so that `tfwv --help` imports no subcommand.
 COMMANDS = {
@@ -69,7 +70,7 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
 
 def _fail(message: str, status: int = 1) -> NoReturn:
     click.echo(f"Error: {message}", err=True)
-    sys.exit(status)
+    exit_now(status)
 
 
 def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:

@@ -30,7 +30,7 @@ def take_settings(options: dict[str, Any]) -> Settings:
     """Removes the settings from a command's `options`."""
     values = {name: options.pop(name) for name in RULES if name in options}
     repeated = {k: v[0] if len(v) == 1 else v or None for k, v in values.items() if isinstance(v, tuple)}
-    return Settings(**values | repeated)
+    return Settings.of(values | repeated)
 
 
 def _option(name: str, rule: Rule) -> Callable:
@@ -42,9 +42,6 @@ def _option(name: str, rule: Rule) -> Callable:
         return click.option(
             f"{flag(name)}/--no-{flag(name)[2:]}", default=None, help=help, show_default=False
         )
-    kind = (
-        click.Choice(list(rule.choices))
-        if rule.choices
-        else {tuple: str, dict: json.loads}.get(rule.kind, rule.kind)
-    )
+    parsers: dict[Any, Any] = {tuple: str, dict: json.loads}
+    kind = click.Choice(list(rule.choices)) if rule.choices else parsers.get(rule.kind, rule.kind)
     return click.option(flag(name), type=kind, multiple=rule.kind is tuple, metavar=rule.metavar, help=help)

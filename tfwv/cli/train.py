@@ -26,9 +26,10 @@ DEMO_WORDS = ("adam", "row", "width")
     "--strategy", type=click.Choice(["default", "mirrored", "multi-worker", "tpu"]), default="default"
 )
 def train(corpus: tuple[str, ...], out: str, **options: Any) -> None:
-    """Train word vectors on CORPUS: files, folders, globs, URLs, a saved corpus or count matrix, or - for standard input.
+    """Train word vectors on CORPUS: files, folders, globs, URLs, or - for standard input.
 
-    A line is a sentence. With no CORPUS, it trains on the docstrings of TensorFlow, Keras and NumPy.
+    A line is a sentence. CORPUS may also be a table, a log, or a saved corpus or count matrix. With none, it
+    trains on the docstrings of TensorFlow, Keras and NumPy.
     """
     startup.own_the_process()
     settings = take_settings(options)
@@ -57,4 +58,5 @@ def _show_neighbors(vectors: "WordVectors", out: str, preferred: tuple[str, ...]
         neighbors = (near for near, _ in vectors.most_similar(word, top=5) if near.isprintable())
         click.echo(f"{word}: {', '.join(neighbors)}")
     click.echo(f"Saved {len(vectors):,} vectors of {vectors.dim} dimensions in {out}. Next, try:")
-    click.echo(f"  tfwv similar {shlex.quote(out)} {shlex.quote(words[0]) if words else 'WORD'}")
+    command = "similar" if vectors.neighbors is None else "recommend"
+    click.echo(f"  tfwv {command} {shlex.quote(out)} {shlex.quote(words[0]) if words else 'WORD'}")

@@ -16,7 +16,7 @@ from tfwv.cli.train import training_errors
     "files",
     multiple=True,
     metavar="FILE",
-    help="An analogy or word-pair file, or a held-out log, to score on; may be repeated.  [default: held-out data]",
+    help="An analogy file, a word-pair file or a log to score on; may be repeated.  [default: held-out data]",
 )
 @click.option("--trials", type=click.IntRange(min=1), default=10, help="How many settings to try.")
 @click.option(

@@ -32,7 +32,7 @@ class Origin:
 
 
 class Feed(private.WrappedDataset):
-    """A `tf.data.Dataset` that remembers its transformations, so that `fit` can fill in what it was not given.
+    """A dataset that remembers its transformations, so that `fit` can fill in what it was not given.
 
     Args:
         remake: Makes it again, with the gaps in its settings filled from a model's recipe.
@@ -72,7 +72,7 @@ def new_feed(
     settings: Settings,
     keeps_unknown: bool = False,
 ) -> Feed:
-    """The dataset that `epoch` makes of one number: 0 the first time that it is iterated, then 1, and so on."""
+    """The dataset that `epoch` makes of one number: 0 when it is first iterated, then 1, and so on."""
     counter = private.host_counter()
     numbers = tf.data.Dataset.range(1).map(lambda _: counter.assign_add(1) - 1)
     dataset = epoch(numbers)

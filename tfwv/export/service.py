@@ -21,7 +21,12 @@ Outputs = dict[str, tf.Tensor]
 
 
 class LanguageModel(Protocol):
-    """What `next_words` needs of a model."""
+    """What `next_words` needs of a model. `NeuralLM` is one.
+
+    >>> import tfwv
+    >>> tfwv.models.NeuralLM(tfwv.Vocabulary.from_words(["cat"]), dim=4, history=3).history_length
+    3
+    """
 
     @property
     def history_length(self) -> int:

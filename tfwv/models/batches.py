@@ -32,7 +32,7 @@ class Batches:
             yield _height(stack), stack
 
     def measure(self) -> int:
-        """The steps in an epoch, which the rate's decay needs. If need be, they are counted in a first pass."""
+        """The steps in an epoch, which the rate's decay needs. If need be, a first pass counts them."""
         if not self.steps:
             self.steps = self.length = sum(count for count, _ in self.once())
         if not self.steps:

@@ -72,19 +72,19 @@ class EmbeddingModel(keras.Model):
         self.vocabulary, self.frozen = vocabulary, frozen
         self.recipe = recipe = resolve(given, counts=vocabulary.counts[RESERVED:])
         self.chosen = frozenset(given.given())
-        self.dim, self.seed = int(recipe.dim), int(recipe.seed)
+        self.dim, self.seed = recipe.dim, recipe.seed
         ngrams = recipe.only("min_n", "max_n", "buckets").given()
         self.subwords = Subwords(**ngrams) if recipe.subwords else None
         check_memory(2 * len(vocabulary) + (self.subwords.buckets if self.subwords else 0), self.dim)
 
-        table = {
+        table: dict[str, Any] = {
             "initializer": self.uniform(0),
             "frozen": frozen,
             "dtype": self.dtype_policy,
             "name": "inputs",
         }
         if self.subwords:
-            sampling = {"sampled_ngrams": recipe.sampled_ngrams or None, "seed": self.seed}
+            sampling: dict[str, Any] = {"sampled_ngrams": recipe.sampled_ngrams or None, "seed": self.seed}
             self.embedding = SubwordEmbedding(vocabulary.words, self.dim, **ngrams, **sampling, **table)
         else:
             self.embedding = WordEmbedding(len(vocabulary), self.dim, **table)
@@ -301,7 +301,11 @@ class EmbeddingModel(keras.Model):
         """
         if format in ("tf_saved_model", "saved-model") and input_signature is None:
             language_model = self if hasattr(self, "next_words") else None
-            options = {"tokens_only": tokens_only, "overwrite": overwrite, "language_model": language_model}
+            options: dict[str, Any] = {
+                "tokens_only": tokens_only,
+                "overwrite": overwrite,
+                "language_model": language_model,
+            }
             export_saved_model(self.word_vectors(), filepath, **options)
         elif format in FORMATS:
             self.word_vectors().save(filepath, format, overwrite=overwrite)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
@@ -17,7 +17,7 @@ from tfwv.models.step import BatchTotals, Means, Step
 from tfwv.models.step_runner import StepRunner, add_totals
 
 Logs = dict[str, float]
-Callbacks = Sequence[keras.callbacks.Callback] | keras.callbacks.CallbackList | None
+Callbacks: TypeAlias = Sequence[keras.callbacks.Callback] | keras.callbacks.CallbackList | None
 
 DIVERGED = 1e6  # a mean loss that no objective reaches with usable weights
 
@@ -104,7 +104,7 @@ class Engine:
         initial_step: int = 0,
         steps_per_epoch: int | None = None,
     ) -> keras.callbacks.History:
-        """As Keras's `fit`. `initial_epoch` and `initial_step` start part of the way through the decay and the data.
+        """As Keras's `fit`. `initial_epoch` and `initial_step` start within the decay and the data.
 
         A loss that is not finite, or absurdly large, raises `FloatingPointError`.
         """
@@ -170,7 +170,7 @@ class Engine:
         listeners: keras.callbacks.CallbackList,
         merger: ReplicaMerger | None,
     ) -> None:
-        reported, rows = step, None
+        reported, rows = step, 0
         for count, stack in batches.epoch(step):
             if step == reported:
                 listeners.on_train_batch_begin(step)

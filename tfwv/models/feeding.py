@@ -50,7 +50,7 @@ def with_weights(data: Any) -> Any:
 
 
 def _found(dataset: tf.data.Dataset) -> list[dict[str, Any]]:
-    """The settings of each of our pipelines in `dataset`. Blocks from anywhere else still show their window."""
+    """The settings of each of our pipelines in `dataset`. Blocks from elsewhere still show their window."""
     found = [origin.settings.given() for origin in origins(dataset)]
     spec = dataset.element_spec
     if not found and isinstance(spec, dict) and {"ids", "centers"} <= spec.keys():

@@ -36,7 +36,7 @@ class NeuralLM(WindowModel):
         dim: The size of a vector, 100 by default.
         objective: A name or a layer; sampled softmax by default.
         history: Words before the target (and after it, for the context "both"), 4 by default. A sentence is
-            padded with `<start>` (and `<end>`). Only the contexts "left" and "last" make a true language model.
+            padded with `<start>` (and `<end>`). Only "left" and "last" make a true language model.
 
     >>> NeuralLM(Vocabulary.from_words(["the", "cat"], [9, 1]), dim=8).next_words("a", top=1)[0][0]
     'the'

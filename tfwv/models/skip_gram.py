@@ -13,7 +13,7 @@ from tfwv.text import Vocabulary
 @keras.saving.register_keras_serializable(package="tfwv")
 @shows_settings
 class SkipGram(WindowModel):
-    """`WindowModel` with `CenterVector`. Trains on `tfwv.data.windows(corpus)`, or on `pairs(corpus).batch(n)`.
+    """`WindowModel` with `CenterVector`. Trains on `windows(corpus)`, or on `pairs(corpus).batch(n)`.
 
     Args:
         vocabulary: The words, such as `corpus.vocabulary`.

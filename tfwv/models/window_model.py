@@ -31,8 +31,8 @@ class WindowModel(EmbeddingModel):
     Args:
         vocabulary: The words, such as `corpus.vocabulary`.
         encoder: A layer whose `call(vectors, weights)` takes a window's vectors [blocks, span, dim] and how
-            much each counts for each center [blocks, span, centers], which sums to 1 over the span. It returns
-            [blocks, centers, hidden], from which the model predicts each center. A layer whose
+            much each counts for each center [blocks, span, centers], which sums to 1 over the span. It
+            returns [blocks, centers, hidden], from which the model predicts each center. A layer whose
             `predicts_context` is true takes the centers' vectors alone, and the model predicts their context.
         objective: "negative" (the default), "nce", "sampled-softmax", "hierarchical" or "softmax"; or a layer
             whose `call(hidden, targets)` returns a loss for each target.
@@ -65,7 +65,7 @@ class WindowModel(EmbeddingModel):
         )
         self.encoder = encoder
         if hidden != self.dim or not isinstance(self.objective, Objective):
-            self.recipe = self.recipe.changed(output_share=None if "output_share" in self.chosen else 0)
+            self.recipe = self.recipe.changed(output_share=0)  # there are no output vectors to mix in
 
     def _build_encoder(self, encoder: keras.Layer) -> int:
         """Returns the size of its hidden vectors."""
@@ -73,7 +73,8 @@ class WindowModel(EmbeddingModel):
         shapes = [(1, BLOCK, self.dim)] if self.predicts_context else [(1, span, self.dim), (1, span, BLOCK)]
         with keras.name_scope("encoder"):  # for `rate_scales`
             hidden = encoder(*(keras.KerasTensor(shape, self.compute_dtype) for shape in shapes))
-        if len(shape := getattr(hidden, "shape", ())) != 3 or shape[1] not in (BLOCK, None) or not shape[2]:
+        shape = list(getattr(hidden, "shape", []))
+        if len(shape) != 3 or shape[1] not in (BLOCK, None) or not shape[2]:
             raise InputError(
                 f"An encoder must return [blocks, centers, hidden]. Received: {shape} for {shapes}"
             )

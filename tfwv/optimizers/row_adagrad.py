@@ -86,7 +86,7 @@ class RowAdagrad(keras.optimizers.Optimizer):
         if isinstance(gradient, tf.IndexedSlices):
             update = partial(_update_rows, claims=self._claims[index].value)
         # Under a strategy the step as a whole is not compiled, but each replica's own update can be.
-        if tf.distribute.has_strategy():
+        if tf.distribute.has_strategy() and not tf.executing_eagerly():
             update = tf.function(update, jit_compile=True, autograph=False)
         variable = variable.value if isinstance(variable, keras.Variable) else variable
         update(

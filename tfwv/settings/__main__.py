@@ -39,9 +39,10 @@ _COLUMNS = (
 def page() -> str:
     parts = [
         "# Settings\n\n<!-- Made by: python -m tfwv.settings > docs/settings.md -->\n",
-        "Each is a flag of `tfwv train` and `tfwv tune`, and with underscores a keyword of `tfwv.train` and a field\n"
-        "of `tfwv.training.Settings`. The models' constructors take those under *The model* and *After training*.\n"
-        "A run that continues another keeps those marked ✓, and the old vocabulary's tokenizer, phrases and markers.\n",
+        "Each is a flag of `tfwv train` and `tfwv tune`, and with underscores a keyword of `tfwv.train`\n"
+        "and a field of `tfwv.training.Settings`. The models' constructors take those under *The model*\n"
+        "and *After training*. A run that continues another keeps those marked ✓, and the old\n"
+        "vocabulary's tokenizer, phrases and markers.\n",
     ]
     for stage, title in _STAGES.items():
         rows = (_row(name) for name, rule in RULES.items() if rule.stage == stage)
@@ -50,7 +51,7 @@ def page() -> str:
         (name, *(_shown(getattr(resolve(given), c)) for c in _COLUMNS)) for name, given in _RECIPES.items()
     )
     parts += [
-        "## Defaults by model\n\nThese are for a large corpus; [some follow the corpus](models.md#defaults).\n",
+        "## Defaults by model\n\nFor a large corpus; [some follow its size](models.md#defaults).\n",
         _table(("", *(f"`{name}`" for name in _COLUMNS)), recipes),
     ]
     return "\n".join(parts)
@@ -58,8 +59,9 @@ def page() -> str:
 
 def _row(name: str) -> tuple[str, ...]:
     rule = RULES[name]
-    context = dict.fromkeys(list(rule.needs)[:1], True) | {"model": next(iter(rule.models), None)}
-    usual = resolve(Settings(**context, objective=next(iter(rule.objectives), None)))
+    context: dict[str, object] = {"model": next(iter(rule.models), None)}
+    context |= dict.fromkeys(list(rule.needs)[:1], True)
+    usual = resolve(Settings.of(context | {"objective": next(iter(rule.objectives), None)}))
     meaning = rule.help + (f" One of {', '.join(rule.choices)}." if rule.choices else "")
     scope = [*rule.objectives, *map(flag, rule.needs)] or list(rule.models)
     kept = {True: "✓", "given": "if given", False: ""}[rule.inherited]

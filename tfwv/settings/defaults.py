@@ -89,7 +89,7 @@ DEFAULTS: list[tuple[Values, Values]] = [
     ),
 ]
 
-#: The defaults of the runs and checkpoints of format 1, which did not record theirs. Pin here any that change.
+#: The defaults of format 1, whose runs and checkpoints did not record all theirs. Pin here any that change.
 FORMAT_1 = [*DEFAULTS, ({"model": "glove"}, {"initializer": "random", "learning_rate": 0.33, "epochs": 40})]
 
 #: A function among the values is called with `dim`.

@@ -13,7 +13,7 @@ ENOUGH_CENTERS, MOST_EPOCHS = 1_500_000, 15  # for a whole run
 
 
 def keep_chances(counts: np.ndarray, subsample: float, total: float) -> np.ndarray:
-    """By word2vec's rule, the chance of keeping each occurrence of words with `counts` among `total` tokens."""
+    """By word2vec's rule, the chance of keeping an occurrence of words with `counts` among `total` tokens."""
     if not subsample:
         return np.ones(len(counts))
     ratio = subsample * total / np.maximum(counts, 1)

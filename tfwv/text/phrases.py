@@ -21,6 +21,9 @@ class PhraseSettings:
             `log(p_ab / (p_a * p_b)) / -log(p_ab)`, from -1 to 1 (Bouma 2009).
         threshold: The score to exceed. By default 100 for `"word2vec"` and 0.5 for `"npmi"`.
         min_count: Rarer pairs are never joined.
+
+    >>> PhraseSettings("npmi").cutoff
+    0.5
     """
 
     scoring: str = "word2vec"

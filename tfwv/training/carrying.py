@@ -133,7 +133,10 @@ def _from_model(model: EmbeddingModel, old: EmbeddingModel, old_ids: np.ndarray,
                 _with_rows(target.numpy(), new_ids, values[old_ids]) if id(weight) in by_word else values
             )
     if tree:  # new counts make a new tree, whose nodes can only approximate the old
-        tree.assign_output_vectors(_with_rows(tree.output_vectors(), new_ids, old.output_vectors()[old_ids]))
+        assert isinstance(old.objective, HierarchicalSoftmax)
+        tree.assign_output_vectors(
+            _with_rows(tree.output_vectors(), new_ids, old.objective.output_vectors()[old_ids])
+        )
 
 
 def _with_rows(array: np.ndarray, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ class Checkpoints(keras.callbacks.Callback):
     """Tracks the position, and saves it with the weights every `seconds` and on SIGINT or SIGTERM.
 
     Args:
-        path: The one checkpoint, replaced atomically. None, if there is nowhere to write or another worker does.
+        path: The one checkpoint, replaced atomically. None, if this process writes nothing.
     """
 
     def __init__(

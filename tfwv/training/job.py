@@ -154,10 +154,10 @@ class _Job:
         if not plan.recipe.batch_scale:  # recorded, so that a resume keeps it; older checkpoints had 1
             scale = 1 if resumes else devices.batch_scale(plan.recipe.objective, self.workers.strategy)
             plan.recipe = plan.recipe.changed(batch_scale=scale)
-            identity["recipe"] = as_json(plan.recipe)
         self.descent = descent = Descent(
             material, plan.recipe, plan.given.given(), plan.start, self.workers, self.reporter, self.folder
         )
+        identity["recipe"] = as_json(plan.recipe.changed(output_share=descent.model.recipe.output_share))
         if resumes:
             descent.restore(self.checkpoint)
         if self.out is not None:
@@ -179,12 +179,12 @@ class _Job:
             vectors = closed_form.factorized(matrix, recipe, self.reporter, self.folder)
         vectors = closed_form.completed(vectors, material, recipe, self.reporter, self.folder)
         if start and (not self.descent or recipe.spelling or recipe.joined):  # these begin from nothing
-            vectors = continued(start.vectors, vectors, material.counts, freeze=bool(recipe.freeze))
+            vectors = continued(start.vectors, vectors, plan.counts, freeze=bool(recipe.freeze))
         if recipe.preset == "items":
             usable = not self.descent and matrix.symmetric
             vectors.neighbors = closed_form.neighbors_in(matrix if usable else material, self.folder)
             if start:
-                vectors.neighbors = merge_neighbors(start.vectors, vectors, material.counts)
+                vectors.neighbors = merge_neighbors(start.vectors, vectors, plan.counts)
         return vectors
 
     def _record(

@@ -1,7 +1,7 @@
 """`tfwv.train`."""
 
 import inspect
-from typing import Any
+from typing import Any, cast
 
 from tfwv.io.paths import StrPath
 from tfwv.settings import RULES, Settings
@@ -29,7 +29,7 @@ def train(data: Any, out: StrPath | None = None, **settings: Any) -> WordVectors
     options = {name: settings.pop(name) for name in _OPTIONS if name in settings}
     if (held_out := options.pop("validation", None)) is not None:
         options["validation"] = Data(held_out)
-    return job.train(Data(data), out, Settings.of(settings), **options)
+    return cast(WordVectors, job.train(Data(data), out, Settings.of(settings), **options))
 
 
 show_keywords(train, RULES, _OPTIONS)

@@ -25,6 +25,7 @@ class Plan:
 
     Attributes:
         recipe: The settings in force. `read` adds those that follow the corpus.
+        counts: After `read`, how often each id occurs in the new text.
     """
 
     sources: Any
@@ -54,14 +55,11 @@ class Plan:
         if self.start:
             options |= {"extend": self.start.vocabulary, "drop_unseen": self.recipe.drop_unseen}
         material = read_material(self.matrix or self.sources, self.given, self.recipe, reporter, **options)
-        counts = material.vocabulary.counts if isinstance(material, CooccurrenceMatrix) else material.counts
-        self.counts = counts[RESERVED:]
-        self.recipe = self.resolved(self.given)
+        self.counts = (
+            material.vocabulary.counts if isinstance(material, CooccurrenceMatrix) else material.counts
+        )
+        self.recipe = resolve(self.given, self.inherited, self.counts[RESERVED:], warns=False)
         return material
-
-    def resolved(self, given: Settings) -> Settings:
-        """The settings in force for this corpus, had these been given. Any warning has been shown already."""
-        return resolve(given, self.inherited, self.counts, warns=False)
 
 
 def identity_of(plan: Plan, material: Material, replicas: int) -> Identity:

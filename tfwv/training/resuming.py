@@ -77,7 +77,7 @@ class Earlier:
             then = then.changed(
                 output_share=self.unfinished["settings"].get("output_share", recipe.output_share)
             )
-        return Settings(**own | then.given("model", "result") | {"model": then.model})
+        return Settings.of(own | then.given("model", "result") | {"model": then.model})
 
     def _keep(self, changes: Callable[[Identity], list[str]]) -> None:
         for name in ("unfinished", "finished"):

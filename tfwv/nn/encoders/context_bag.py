@@ -43,7 +43,7 @@ class ContextBag(keras.layers.Layer):
             )
 
     def call(self, vectors: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-        """[blocks, centers, dim], from `vectors` [blocks, span, dim] and `weights` [blocks, span, centers]."""
+        """[blocks, centers, dim], of `vectors` [blocks, span, dim] and `weights` [blocks, span, centers]."""
         if self.combine == "sum":
             weights *= materialized(1 / tf.reduce_max(weights, 1, keepdims=True))
         hidden = weighted_sums(weights, vectors)

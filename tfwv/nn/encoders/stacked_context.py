@@ -41,7 +41,7 @@ class StackedContext(keras.layers.Layer):
         self.dense.build((None, len(self.offsets) * vectors_shape[-1]))
 
     def call(self, vectors: tf.Tensor, weights: tf.Tensor, markers: tf.Tensor | None = None) -> tf.Tensor:
-        """[blocks, centers, hidden_dim], from `vectors` [blocks, span, dim] and `weights` [blocks, span, centers].
+        """From `vectors` [blocks, span, dim] and `weights` [blocks, span, centers], a vector for each center.
 
         Where a weight is 0, it reads `markers` [2, dim], the first before the center and the second after;
         or else zeros.
