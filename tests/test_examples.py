@@ -11,6 +11,7 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tfwv
@@ -24,12 +25,21 @@ PERCENTAGES = ["basket_embeddings", "click_sessions", "text_classifier"]
 def run_example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["example"])
-    return lambda name: (runpy.run_path(ROOT / "examples" / f"{name}.py"), capsys.readouterr().out)
+    return lambda name: (
+        runpy.run_path(ROOT / "examples" / f"{name}.py", run_name="__main__"),
+        capsys.readouterr().out,
+    )
 
 
 def test_every_example_has_a_test():
     names = {path.stem for path in (ROOT / "examples").glob("*.py")}
-    assert names == {*PERCENTAGES, "lstm_language_model", "pure_optimization"}
+    assert names == {
+        *PERCENTAGES,
+        "attention_encoder",
+        "lstm_language_model",
+        "paragraph_vectors",
+        "pure_optimization",
+    }
 
 
 @pytest.mark.parametrize("name", PERCENTAGES)
@@ -39,6 +49,19 @@ def test_it_reports_a_high_score(name, run_example):
 
 def test_the_lstm_learns_to_count(run_example):
     assert "17 and one make 18" in run_example("lstm_language_model")[1]
+
+
+def test_attention_finds_the_topics(run_example):
+    result, _ = run_example("attention_encoder")
+    for topic in result["TOPICS"]:
+        assert {word for word, _ in result["vectors"].most_similar(topic[0], top=2)} == set(topic[1:])
+
+
+def test_paragraph_vectors_put_texts_of_a_topic_together(run_example):
+    table = run_example("paragraph_vectors")[0]["table"][:300]
+    table /= np.linalg.norm(table, axis=1, keepdims=True)
+    nearest = np.argsort(table @ table.T)[:, -10:]
+    assert (nearest % 3 == np.arange(300)[:, None] % 3).all()
 
 
 def test_pure_optimization_reaches_the_conditional_entropy(run_example):
