@@ -1,9 +1,11 @@
-"""The layers and softmax models beside plain Keras: python benchmarks/layers.py CORPUS"""
+"""The layers and softmax models beside plain Keras: python benchmarks/layers.py CORPUS [TOKENS]"""
 
 import math
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import keras
@@ -16,6 +18,8 @@ import tfwv
 from tfwv.data import pairs, windows
 from tfwv.models import NeuralLM, Predictor, SkipGram
 
+QUARTERS = (1, 2, 4, 6, 8, 12)  # of an epoch
+RATES = (0.003, 0.01, 0.03)  # Adam's
 random = np.random.default_rng(0)
 
 
@@ -43,7 +47,7 @@ def body(size: int, history: int, table: Callable) -> list[keras.Layer]:
     return [keras.Input((history,), dtype="int32"), table(size, 100), keras.layers.Flatten(), *hidden]
 
 
-def plain(size: int, history: int, rate: float = 1e-3) -> keras.Model:
+def plain(size: int, history: int, rate: object = 1e-3) -> keras.Model:
     model = keras.Sequential([*body(size, history, keras.layers.Embedding), keras.layers.Dense(size)])
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     model.compile(keras.optimizers.Adam(rate), loss, jit_compile=True, steps_per_execution=8)
@@ -59,7 +63,7 @@ def head_rates(size: int = 100_000) -> list[float]:
         ids = zipf(size, steps * 256 * 5).reshape(-1, 5)
         data = tf.data.Dataset.from_tensor_slices((ids[:, :4], ids[:, 4])).batch(256)
         model.fit(data.take(8), verbose=0)
-        rates.append(steps / seconds(lambda: model.fit(data, verbose=0)))  # noqa: B023
+        rates.append(steps / seconds(partial(model.fit, data, verbose=0)))
     return rates
 
 
@@ -88,24 +92,44 @@ def bigram_perplexity(train: tfwv.Corpus, held: tfwv.Corpus) -> float:
     return min(math.exp(-np.log(each).mean()) for each in chances)
 
 
+def best_of_keras(arrays: Callable, history: int) -> tuple[float, float, str]:
+    """The held-out loss and the seconds of its best rate and length, and a description of those."""
+    (x, y), held_arrays, trials = arrays(train), arrays(held), []
+    data = tf.data.Dataset.from_tensor_slices((x, y)).shuffle(len(y), 0).batch(1024, drop_remainder=True)
+    steps, data = len(data) // 4, data.cache().repeat()
+    next(iter(data.skip(4 * steps + 4)))  # fills the cache, so that the feed costs it nothing
+    for rate, quarters in product(RATES, QUARTERS):
+        decay = keras.optimizers.schedules.PolynomialDecay(rate, quarters * steps, 0)
+        rival = plain(len(train.vocabulary), history, decay)
+        took = seconds(partial(rival.fit, data, steps_per_epoch=quarters * steps, verbose=0))
+        loss = rival.evaluate(*held_arrays, batch_size=1024, verbose=0)
+        trials.append((loss, took, f"after {quarters / 4} epochs at rate {rate}"))
+    # It too stops as early as it can: the quickest run within 1% of the best perplexity counts.
+    return min((trial for trial in trials if trial[0] <= min(trials)[0] + 0.01), key=lambda trial: trial[1])
+
+
 def race(name: str, ours: dict[str, Callable], arrays: Callable, history: int, window: int) -> None:
-    """Plain Keras trains for one epoch. Ours takes as many quarter epochs as it needs to do as well."""
-    rival = plain(len(train.vocabulary), history, 3e-3)
-    (x, y), held_arrays = arrays(train), arrays(held)
-    elapsed = seconds(lambda: rival.fit(x, y, batch_size=1024, verbose=0))
-    goal = rival.evaluate(*held_arrays, batch_size=1024, verbose=0)
-    row(f"{name}, plain Keras", f"{elapsed:.1f} s", f"held-out perplexity {math.exp(goal):.1f}")
+    """Both sides have XLA, several steps a call, a rate that falls to 0, and the same choice of lengths.
+
+    Plain Keras also has its rate tuned. Ours keeps its default, and takes the shortest run that does as well.
+    """
+    goal, elapsed, how = best_of_keras(arrays, history)
+    row(f"{name}, plain Keras", f"{elapsed:.1f} s", f"held-out perplexity {math.exp(goal):.1f} {how}")
+    data = [windows(each, window, subsample=0) for each in (train, held)]
     for objective, make in ours.items():
-        for quarters in range(1, 17):
+        for quarters in QUARTERS:
             model = make()
             model.compile()
-            data = [windows(each, window, subsample=0) for each in (train, held)]
             length = {"epochs": quarters, "steps_per_epoch": len(data[0]) // 4}
-            took = seconds(lambda: model.fit(data[0], verbose=0, **length))  # noqa: B023
+            took = seconds(partial(model.fit, data[0], verbose=0, **length))
             if (loss := model.evaluate(data[1], verbose=0, return_dict=True)["loss"]) <= goal:
                 break
-        result = f"{math.exp(loss):.1f} after {quarters / 4} epochs, {elapsed / took:.1f}× as fast"
-        row(f"{name}, tfwv {objective}", f"{took:.1f} s", result)
+        verdict = f"{elapsed / took:.1f}× as fast" if loss <= goal else "which is worse"
+        row(
+            f"{name}, tfwv {objective}",
+            f"{took:.1f} s",
+            f"{math.exp(loss):.1f} after {quarters / 4} epochs, {verdict}",
+        )
 
 
 header("measure", "figure", "")
@@ -122,7 +146,7 @@ row(
     f"{sampled / dense:.0f}×",
 )
 
-tokens = Path(sys.argv[1]).read_text().split()[:630_000]
+tokens = Path(sys.argv[1]).read_text().split()[: int(sys.argv[2]) if sys.argv[2:] else 630_000]
 stretches = [tokens[i : i + 100] for i in range(0, len(tokens), 100)]
 parts = [
     [word for i, part in enumerate(stretches) if (i % 21 == 0) == is_held for word in part]
