@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import re
 import shutil
 from itertools import permutations
@@ -14,6 +15,18 @@ from tfwv.training import Settings, train
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PUBLIC = [
+    "",
+    ".data",
+    ".export",
+    ".layers",
+    ".losses",
+    ".models",
+    ".optimizers",
+    ".text",
+    ".training",
+    ".vectors",
+]
 PAIRS = [("man", "woman"), ("king", "queen"), ("france", "paris"), ("germany", "berlin"), ("italy", "rome")]
 
 
@@ -50,3 +63,13 @@ def test_docstring_examples():
     results = [doctest.testmod(importlib.import_module(module)) for module in modules]
     assert sum(result.attempted for result in results) > 3
     assert not any(result.failed for result in results)
+
+
+@pytest.mark.parametrize("module", [f"tfwv{part}" for part in PUBLIC])
+def test_every_public_name_has_a_docstring_with_an_example(module):
+    module = importlib.import_module(module)
+    public = {name: getattr(module, name) for name in module.__all__}
+    code = {
+        name: value for name, value in public.items() if inspect.isclass(value) or inspect.isfunction(value)
+    }
+    assert [name for name, value in code.items() if ">>>" not in (value.__doc__ or "")] == []

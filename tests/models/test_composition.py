@@ -2,9 +2,13 @@
 
 import gc
 import inspect
+import os
+import signal
 import weakref
+from functools import partialmethod
 
 import keras
+import keras_tuner
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -12,7 +16,10 @@ import tensorflow as tf
 import tfwv
 from tests.toy import topic_purity, topic_sentences
 from tfwv.data import cooccurrences, pairs, windows
+from tfwv.errors import Interrupted
 from tfwv.models import CBOW, GloVe, SkipGram, WindowModel
+from tfwv.training.checkpoints import Checkpoints
+from tfwv.training.hypermodel import HyperModel
 
 
 class Mean(keras.layers.Layer):
@@ -21,15 +28,16 @@ class Mean(keras.layers.Layer):
 
 
 class Deep(keras.layers.Layer):
-    def __init__(self, units=12, penalty=None, **kwargs):
+    def __init__(self, units=12, penalty=None, dropout=0.1, **kwargs):
         super().__init__(**kwargs)
         self.dense = keras.layers.Dense(units, "tanh", kernel_regularizer=penalty)
-        self.dropout = keras.layers.Dropout(0.1)
+        self.dropout = keras.layers.Dropout(dropout, seed=0)
 
     def build(self, vectors_shape):
         self.dense.build(vectors_shape)
 
     def call(self, vectors, weights, training=None):
+        self.add_loss(tf.constant(0.25))
         return self.dropout(self.dense(keras.ops.einsum("bsc,bsd->bcd", weights, vectors)), training=training)
 
 
@@ -45,8 +53,8 @@ class PlainSoftmax(keras.layers.Layer):
         return tf.nn.sparse_softmax_cross_entropy_with_logits(targets, self.dense(hidden))
 
 
-def fitted(model, dataset, epochs=1, **settings):
-    model.compile(**settings)
+def fitted(model, dataset, epochs=1, jit_compile=False):
+    model.compile(jit_compile=jit_compile)
     model.fit(dataset, epochs=epochs, verbose=0)
     return model
 
@@ -56,13 +64,14 @@ def table(model):
 
 
 def test_a_three_line_encoder_is_cbow(topics):
-    own = fitted(WindowModel(topics.vocabulary, encoder=Mean(), dim=8), windows(topics))
+    own = fitted(WindowModel(topics.vocabulary, encoder=Mean(), dim=8), windows(topics), jit_compile=True)
     np.testing.assert_allclose(
         table(own), table(fitted(CBOW(topics.vocabulary, 8), windows(topics))), atol=2e-3
     )
 
 
 def test_an_encoder_with_dense_weights_trains_saves_and_exports(topics, tmp_path):
+    keras.utils.set_random_seed(0)
     model = fitted(WindowModel(topics.vocabulary, Deep(), dim=16), windows(topics), epochs=None)
     assert topic_purity(model.word_vectors()) > 0.9
     model.save(tmp_path / "m.keras")
@@ -73,6 +82,49 @@ def test_an_encoder_with_dense_weights_trains_saves_and_exports(topics, tmp_path
     np.testing.assert_array_equal(
         served(words=tf.constant(["reda"]))["vectors"][0], model.word_vectors()["reda"]
     )
+
+
+def test_a_run_with_an_encoder_resumes_to_the_same_bytes_and_can_be_continued(topics, tmp_path, monkeypatch):
+    monkeypatch.setattr(WindowModel, "compile", partialmethod(WindowModel.compile, jit_compile=False))
+    (encoder := Deep(8)).build((None, None, 8))  # so that every run starts from these weights
+    settings = {"encoder": encoder, "dim": 8, "epochs": 2, "subsample": 0, "verbose": False}
+    whole = tfwv.train(topics, **settings)
+    original = Checkpoints.on_train_batch_end
+
+    def interrupt(*arguments, **keywords):
+        monkeypatch.setattr(Checkpoints, "on_train_batch_end", original)
+        os.kill(os.getpid(), signal.SIGINT)
+        original(*arguments, **keywords)
+
+    monkeypatch.setattr(Checkpoints, "on_train_batch_end", interrupt)
+    with pytest.raises(Interrupted):
+        tfwv.train(topics, tmp_path / "run", **settings)
+    resumed = tfwv.train(topics, tmp_path / "run", resume=True, **settings)
+    np.testing.assert_array_equal(resumed.vectors, whole.vectors)
+
+    more = [["reda", "fresh", "redb"]] * 9
+    tfwv.train(more, tmp_path / "more", init_from=tmp_path / "run", learning_rate=1e-6, verbose=False)
+    old, new = (tfwv.load_model(tmp_path / name) for name in ("run", "more"))
+    assert "fresh" in new.vocabulary.words
+    np.testing.assert_allclose(new.encoder.dense.kernel, old.encoder.dense.kernel, atol=1e-4)
+    assert np.abs(new.encoder.dense.kernel - encoder.dense.kernel).max() > 0.01
+
+
+def test_each_trial_of_a_search_gets_an_encoder_of_its_own_size(topics):
+    search = HyperModel(topics, topic_purity, tfwv.training.Settings(encoder=Deep()), space={"dim": [8]})
+    for dim in (100, 8):
+        (values := keras_tuner.HyperParameters()).values["dim"] = dim
+        assert search.build(values).encoder.dense.kernel.shape == (dim, 12)
+
+
+def test_a_model_exports_in_the_format_that_is_named(topics, tmp_path):
+    model = WindowModel(topics.vocabulary, Mean(), dim=4)
+    model.export(tmp_path / "vectors.bin", format="word2vec-binary")
+    np.testing.assert_array_equal(
+        tfwv.WordVectors.load(tmp_path / "vectors.bin").vectors, model.word_vectors().vectors
+    )
+    with pytest.raises(ValueError, match="format"):
+        model.export(tmp_path / "other", format="tf_save_model")
 
 
 @pytest.mark.parametrize("kind", [SkipGram, CBOW])
@@ -104,7 +156,7 @@ def test_the_dataset_takes_the_models_settings_or_is_refused(topics):
     for dataset in (windows(topics, 5).prefetch(1), mixed, opaque):
         with pytest.raises(tfwv.InputError, match="window=10, and the dataset window=5"):
             model.training_data(dataset)
-    assert fitted(CBOW(topics.vocabulary, 4), windows(topics, 2)).recipe.window == 2
+    assert fitted(CBOW(topics.vocabulary, 4), windows(topics, 2).take(1)).recipe.window == 2
 
 
 def test_gloves_window_reaches_the_counts():
@@ -119,7 +171,9 @@ def test_gloves_window_reaches_the_counts():
 
 
 def test_evaluating_gives_one_loss(topics):
-    model, dataset = fitted(SkipGram(topics.vocabulary, 4), windows(topics)), windows(topics).take(3)
+    model, dataset = SkipGram(topics.vocabulary, 4), windows(topics).take(3)
+    model.compile(jit_compile=False)
+    model.objective.table.assign(table(model) * 9)
     assert len({model.evaluate(dataset, verbose=0) for _ in range(3)}) == 1
 
 
@@ -144,13 +198,14 @@ def test_an_overridden_train_step_is_called_and_logged(topics):
     assert (float(model.calls), history["seven"]) == (9, [pytest.approx(7)])
 
 
-def test_regularizers_add_to_the_mean_loss_and_shrink_the_weights(topics):
+def test_regularizers_and_added_losses_add_to_the_mean_loss_and_shrink_the_weights(topics):
     model = WindowModel(topics.vocabulary, Deep(penalty=keras.regularizers.L2(0.5)), dim=8)
-    model.compile()
+    model.compile(run_eagerly=True)
     batch, kernel = next(iter(windows(topics, subsample=0))), model.encoder.dense.kernel
     before = np.square(kernel.numpy()).sum()
-    # With output vectors of 0, the center and each of 15 noise words cost log 2.
-    assert model.train_on_batch(batch) == pytest.approx(16 * np.log(2) + 0.5 * before, rel=1e-4)
+    # With output vectors of 0, the center and each noise word cost log 2.
+    expected = (1 + model.recipe.negatives) * np.log(2) + 0.5 * before + 0.25
+    assert model.train_on_batch(batch) == pytest.approx(expected, rel=1e-4)
     assert np.square(kernel.numpy()).sum() < before
 
 
@@ -166,7 +221,7 @@ def test_sample_weights_scale_the_loss_and_0_trains_nothing(form, topics):
 
 
 def test_a_trained_model_frees_its_tables(topics):
-    model = fitted(CBOW(topics.vocabulary, 4, position_dims=2), windows(topics).take(1))
+    model = fitted(CBOW(topics.vocabulary, 4, position_dims=2), windows(topics).take(1), jit_compile=True)
     handles = [weakref.ref(weight.value.handle) for weight in model.weights]
     del model
     keras.backend.clear_session()

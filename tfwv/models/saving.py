@@ -70,7 +70,7 @@ def check_keras_path(path: StrPath) -> StrPath:
 
 
 def defined_layers(configs: Mapping[str, Any]) -> dict[str, type]:
-    """The classes of a user's serialized layers, among those that this process has defined. Nothing is imported."""
+    """The classes of a user's serialized layers that this process has defined. Nothing is imported."""
     wanted = {(config.get("module"), config["class_name"]) for config in _serialized(dict(configs))}
     found = (kind for kind in _subclasses(keras.Layer) if not kind.__module__.startswith(("keras.", "tfwv.")))
     names = {name for _, name in wanted}

@@ -44,7 +44,7 @@ def new_objective(recipe: Settings, counts: np.ndarray, frozen: int, dtype: Any,
 
 
 def block_losses(objective: keras.Layer, block: Block, training: bool) -> tf.Tensor:
-    """[blocks, centers]. Outside training, a loss that estimates a cross-entropy gives way to the exact one."""
+    """[blocks, centers]. Outside training, an estimate of a cross-entropy gives way to the exact one."""
     hidden, targets, weights = block
     if type(objective).call is Objective.call:
         targets = objective.guard.checked(targets)

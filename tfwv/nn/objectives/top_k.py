@@ -9,7 +9,7 @@ from tfwv.nn.ops.tensors import shape_of
 
 
 def best_ids(scores: tf.Tensor, k: int, exclude: Any = None) -> tuple[tf.Tensor, tf.Tensor]:
-    """The `k` highest of `scores` [..., ids] and their ids, which are -1 where none is left or a score is NaN."""
+    """The `k` highest of `scores` [..., ids] and their ids; -1 where none is left or a score is NaN."""
     *shape, size = shape_of(scores)
     if exclude is not None:
         exclude = tf.ragged.constant(exclude, tf.int64) if isinstance(exclude, list) else exclude

@@ -18,8 +18,8 @@ from tfwv.text import PADDING
 class WordEmbedding(keras.layers.Layer):
     """Maps ids [...] to vectors [..., dim], at a cost that does not depend on the size of the table.
 
-    An id out of range raises `InputError`. Compiled code cannot raise, so there its vector is NaN; in training
-    it is harmless, and the error comes at the end of the epoch.
+    An id out of range raises `InputError`. Compiled code cannot raise, so there its vector is NaN; in
+    training it is harmless, and the error comes at the end of the epoch.
 
     Args:
         vocabulary_size: Ids are from 0 up to this.
