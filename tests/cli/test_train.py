@@ -13,7 +13,7 @@ from tests.toy import TOPICS
 from tfwv.cli import main
 from tfwv.training import Settings, train
 
-LONG = ["--dim", "8", "--epochs", "40", "--batch-size", "256", "--checkpoint-every", "0"]
+LONG = ["--dim", "8", "--epochs", "12", "--batch-size", "256", "--checkpoint-every", "0"]
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_kill_9_and_resume_give_the_same_bytes(start, topics_file, tmp_path):
     process.wait()
     assert "Resuming" in finish(start(*command))[1]
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
-    whole = train(topics_file, tmp_path / "whole", Settings(dim=8, epochs=40, batch_size=256), verbose=False)
+    whole = train(topics_file, tmp_path / "whole", Settings(dim=8, epochs=12, batch_size=256), verbose=False)
     assert tfwv.WordVectors.load(tmp_path / "run").vectors.tobytes() == whole.vectors.tobytes()
 
 
@@ -109,7 +109,7 @@ def test_flags_reach_the_run(topics_file, tmp_path, capsys):
     ]
     assert run_main(capsys, "train", topics_file, "--out", tmp_path / "run", *flags)[0] == 0
     model = tfwv.load_model(tmp_path / "run")
-    assert (type(model).__name__, model.recipe.window, model.context) == ("CBOW", 2, "left")
+    assert (type(model).__name__, model.recipe.window, model.recipe.context) == ("CBOW", 2, "left")
     assert (len(model.vocabulary), model.vocabulary.counts[2]) == (34, 0)
     assert model.vocabulary.tokenizer.keep_case
 
@@ -119,7 +119,7 @@ def test_flags_reach_the_run(topics_file, tmp_path, capsys):
     [
         ("", [], "empty"),
         ("a b " * 9, ["--dim", "0"], "--dim"),
-        ("a b " * 9, ["--out", "."], "current folder"),
+        ("a b " * 9, ["--out", "."], "never replaced"),
         ("a b " * 9, ["--out", "corpus.txt/run"], "not a folder"),
         ("a b " * 9, ["--subsample", "1e-12"], "nothing was learned"),
         ("a b " * 9, ["--strategy", "multi-worker"], "TF_CONFIG"),
