@@ -138,7 +138,7 @@ def mark_shared(layer: keras.Layer) -> None:
 
     def get_config() -> dict[str, Any]:
         layer: Any = own()
-        serialization_lib.record_object_after_serialization(layer, {})
+        serialization_lib.record_object_after_serialization(layer, {"module": None})
         return type(layer).get_config(layer)
 
     vars(layer)["get_config"] = get_config

@@ -38,7 +38,8 @@ def test_a_log_gets_the_items_preset_under_any_model():
 @pytest.mark.parametrize("counts", [ZIPF * 3e4, ZIPF * 2e5, np.full(40, 500), np.full(200, 15_000)])
 def test_a_small_or_flat_corpus_keeps_most_of_its_tokens(counts):
     ratio = resolve(Settings(model="cbow"), counts=counts).subsample * counts.sum() / counts
-    assert 0.7 <= counts @ np.minimum(1, ratio**0.5 + ratio) / counts.sum() < 0.95
+    kept = counts @ np.minimum(1, ratio**0.5 + ratio) / counts.sum()
+    assert 0.7 <= kept <= (1 if np.ptp(counts) == 0 else 0.8)
 
 
 def test_only_defaults_follow_the_corpus_and_only_when_it_is_small():

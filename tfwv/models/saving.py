@@ -88,7 +88,7 @@ def _serialized(config: Any) -> Iterator[dict[str, Any]]:
         yield from _serialized(part)
 
 
-def _subclasses(kind: type) -> Iterator[type]:
+def _subclasses(kind: Any) -> Iterator[type]:
     for subclass in kind.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

@@ -92,10 +92,11 @@ class HyperModel(keras_tuner.HyperModel):
             material = self._matrices.get(key) or closed_form.count(material, recipe, quiet, self.work_dir)
             self._matrices = {key: material}
         if model is None:
+            assert isinstance(material, CooccurrenceMatrix)
             vectors = closed_form.factorized(material, recipe, quiet, self.work_dir)
         else:
             try:
-                model.fit(new_dataset(material, recipe, self.work_dir), **{"verbose": 0} | kwargs)
+                model.fit(new_dataset(material, recipe, self.work_dir), **dict[str, Any](verbose=0) | kwargs)
             except FloatingPointError:
                 return {"score": float("nan")}
             vectors = model.word_vectors(spelling=False)

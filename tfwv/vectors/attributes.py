@@ -33,7 +33,7 @@ def with_attributes(table: Table, attributes: Mapping[Key, Iterable[Key] | Key])
     for item, values in attributes.items():
         row = table.find(item)
         described.setdefault(as_key(item) if row is None else table.words[row], {}).update(_names(values))
-    has_vector = table.vectors.any(1)
+    has_vector = np.count_nonzero(table.vectors, axis=1) > 0
     known = [
         word for word, filled in zip(table.words, has_vector, strict=True) if filled and word in described
     ]

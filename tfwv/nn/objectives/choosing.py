@@ -31,9 +31,8 @@ def new_objective(recipe: Settings, counts: np.ndarray, frozen: int, dtype: Any,
         layer = HierarchicalSoftmax(size, tree=recipe.tree, sampled_nodes=nodes, seed=recipe.seed, **common)
     elif isinstance(layer, str):
         noise = recipe.only("num_sampled", "negatives", "noise_exponent").given()
-        layer = _BY_NAME[layer](
-            size, frozen=frozen, **noise, **({"seed": recipe.seed} if noise else {}), **common
-        )
+        noise |= recipe.only("seed").given() if noise else {}
+        layer = _BY_NAME[layer](size, frozen=frozen, **noise, **common)
     elif getattr(layer, "vocabulary_size", size) != size:
         raise InputError(
             f"The objective must have the vocabulary's {size} ids. Received: {layer.vocabulary_size}"
