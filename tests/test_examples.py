@@ -101,7 +101,9 @@ def test_the_end_to_end_pipeline(topics_file, ratings, tmp_path):
 
 
 def test_the_tuning_pipeline(topics_file, ratings, tmp_path):
-    output = run_pipeline("tuning", topics_file, ratings, ratings, tmp_path / "best", "--trials", "1")
+    output = run_pipeline(
+        "tuning", topics_file, ratings, ratings, tmp_path / "best", "--trials", "1", "--model", "svd"
+    )
     assert "spearman 0.89" in output  # the most that two ratings allow
 
 

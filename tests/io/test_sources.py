@@ -82,20 +82,8 @@ SAME = {
     "wiki_00": f'<doc id="1" url="u" title="T">\n{TEXT}</doc>\n<doc id="2">\n</doc>\n'.encode(),
     "a.conllu": "".join(
         line.replace(" ", "\t", 1) + "\t_" * 8 * line[:1].isdigit() + "\n"
-        for line in [
-            "# sent_id=1",
-            "1 Le",
-            "2 café",
-            "3 est",
-            "3.1 x",
-            "4 fini",
-            "5 .",
-            "",
-            "1-2 Don't",
-            "1 Do",
-            "2 n't",
-            "3 stop",
-        ]
+        for part in ("# sent_id=1|1 Le|2 café|3 est|3.1 x|4 fini|5 .|", "1-2 Don't|1 Do|2 n't|3 stop")
+        for line in part.split("|")
     ).encode(),
     "a.zip": zipped(MEMBERS),
     "a.tar.gz": gzip.compress(tarred(MEMBERS)),

@@ -111,7 +111,7 @@ def test_a_block_is_the_weighted_sum_of_its_pairs(kind, columns):
         random.integers(SIZE, size=(1, 3, columns), dtype="i"),
         random.random((1, 3, 7)).astype("f"),
     )
-    noise = tf.constant(random.integers(SIZE, size=(1, 64, 1)), tf.int32)
+    noise = tf.constant(random.integers(SIZE, size=(1, getattr(head, "num_sampled", 1), 1)), tf.int32)
     loss = (lambda *block: head.noise_loss(*block, noise)) if hasattr(head, "noise_loss") else head.block_loss
     assert_same(
         lambda: loss(HIDDEN[None], tf.constant(targets), tf.constant(weights)),

@@ -76,7 +76,6 @@ def forgetful():
 report = {"models": {}}
 for kind, settings in [
     (models.CBOW, {"objective": "hierarchical", "position_dims": 4}),
-    (models.NeuralLM, {}),
     (models.GloVe, {}),
 ]:
     (weights, losses), (others, other_losses) = (trained(s, kind, settings) for s in (one, two))

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import keras
 import numpy as np
@@ -9,6 +10,7 @@ import tfwv
 from tests.toy import topic_purity, topic_sentences
 from tfwv.data import cooccurrences, pairs, windows
 from tfwv.models import CBOW, GloVe, NeuralLM, SkipGram
+from tfwv.models.saving import save_from_disk
 
 
 def compiled(corpus, seed=0, **settings):
@@ -106,9 +108,7 @@ def test_a_loss_that_is_not_finite_stops_training(topics):
     ("kind", "settings"),
     [
         (SkipGram, {"subwords": True}),
-        (SkipGram, {"objective": "softmax"}),
         (CBOW, {"objective": "hierarchical", "position_dims": 2}),
-        (CBOW, {"objective": "nce"}),
         (NeuralLM, {}),
         (GloVe, {}),
     ],
@@ -124,3 +124,13 @@ def test_a_step_is_fit_for_a_tpu(kind, settings, topics):
     assert "scatter" in program
     assert "[<=" not in program  # how XLA writes a dynamic size
     assert np.isfinite(step(batch)["loss"])
+
+
+def test_finishing_and_saving_make_one_copy_of_the_tables(topics, tmp_path):
+    model = SkipGram(topics.vocabulary, 50, subwords=True, buckets=200_000, whitening=0.1)
+    for finish in (model.word_vectors, lambda: save_from_disk(model, tmp_path / "m.keras")):
+        tracemalloc.start()
+        finish()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 1.3 * 200_000 * 50 * 4

@@ -1,5 +1,6 @@
 """Refusing tables that cannot fit, before the system kills the process for them."""
 
+import gc
 from pathlib import Path
 
 import psutil
@@ -11,6 +12,8 @@ COPIES = 2.5  # the weights, the copy that is saved or returned, and working roo
 
 def check_memory(rows: int, dim: int) -> None:
     needed = COPIES * 4 * rows * (dim + 1)  # with an accumulator a row
+    if needed > 1e8:  # a Keras model is a cycle of references, so earlier ones may still hold their tables
+        gc.collect()
     limit = psutil.virtual_memory().total
     container = Path("/sys/fs/cgroup/memory.max")
     if container.exists() and (text := container.read_text().strip()).isdigit():

@@ -14,7 +14,7 @@ from tfwv.losses import log_normalizer, softmax_loss
 from tfwv.nn.objectives.top_k import TopK, best_ids
 from tfwv.nn.ops.block_products import scores
 from tfwv.nn.ops.id_guard import IdGuard
-from tfwv.nn.ops.tensors import array_weight, gather_rows, shape_of
+from tfwv.nn.ops.tensors import LeanStore, array_weight, gather_rows, shape_of
 
 
 class Objective(keras.layers.Layer):
@@ -209,6 +209,9 @@ class Objective(keras.layers.Layer):
 
     def compute_mask(self, hidden: Any, previous_mask: Any) -> Any:
         return previous_mask
+
+    def save_own_variables(self, store: Any) -> None:
+        super().save_own_variables(LeanStore(store))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

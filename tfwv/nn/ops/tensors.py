@@ -44,3 +44,14 @@ def gather_rows(table: keras.Variable, ids: tf.Tensor, frozen: int = 0) -> tf.Te
         return rows
     is_frozen = (ids < frozen)[(..., *[None] * (len(table.shape) - 1))]
     return tf.where(is_frozen, tf.stop_gradient(rows), rows)
+
+
+class LeanStore:
+    """Hands Keras's weight file views of float32 tables. Given the variables, it copies each one twice."""
+
+    def __init__(self, store: Any) -> None:
+        self.store = store
+
+    def __setitem__(self, key: str, weight: keras.Variable) -> None:
+        is_table = weight.dtype == "float32" and len(weight.shape) == 2
+        self.store[key] = np.asarray(memoryview(tf.convert_to_tensor(weight.value))) if is_table else weight

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tfwv import private
 from tfwv.checks import check_whole
 from tfwv.nn.ops.id_guard import IdGuard
-from tfwv.nn.ops.tensors import gather_rows
+from tfwv.nn.ops.tensors import LeanStore, gather_rows
 from tfwv.settings.fields import MAX_DIM
 from tfwv.text import PADDING
 
@@ -74,6 +74,9 @@ class WordEmbedding(keras.layers.Layer):
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (*input_shape, self.dim)
+
+    def save_own_variables(self, store: Any) -> None:
+        super().save_own_variables(LeanStore(store))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {
