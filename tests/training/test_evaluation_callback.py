@@ -20,5 +20,5 @@ def test_scores_reach_the_logs_and_early_stopping(tmp_path):
 
 
 def test_a_bad_file_fails_before_training(tmp_path):
-    with pytest.raises(InputError, match="no such file"):
+    with pytest.raises(InputError, match="does not exist"):
         Evaluate([tmp_path / "missing.tsv"])

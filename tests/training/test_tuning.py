@@ -45,7 +45,7 @@ def test_an_interrupted_search_goes_on_and_leaves_the_best_run(topics_file, tmp_
     assert calls[0] | {"learning_rate": 0} == {
         "window": 5,
         "negatives": 5,
-        "subsample": 1e-3,
+        "subsample": 7e-3,
         "learning_rate": 0,
     }
     assert [trial["score"] for trial in trials] == sorted((trial["score"] for trial in trials), reverse=True)

@@ -92,7 +92,7 @@ def test_a_continued_run_keeps_all_that_shaped_the_old_one_and_is_not_repeated(t
 
 
 def test_a_continued_svd_keeps_its_counting_and_its_old_words(topics_file, tmp_path):
-    old = train(topics_file, tmp_path / "old", Settings(model="svd", dim=8, weighting="flat"), verbose=False)
+    old = train(topics_file, tmp_path / "old", Settings(model="svd", dim=16, weighting="flat"), verbose=False)
     vectors = update(tmp_path, tmp_path / "old", 1)
     assert recipe_of(tmp_path / "run1") == recipe_of(tmp_path / "old") | {"init_from": "old"}
     np.testing.assert_array_equal(vectors["doga"], old["doga"])

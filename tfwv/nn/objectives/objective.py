@@ -100,6 +100,8 @@ class Objective(keras.layers.Layer):
         weights = example_weights(shape, self.variable_dtype, sample_weight, mask, hidden_mask)
         targets, used = tf.reshape(targets, shape), weights != 0
         width = None if training is False else self.block_size
+        if width and width > 64:  # padding a small batch up to a large block would waste most of the work
+            width = tf.clip_by_value(tf.size(weights), 1, width)
 
         def in_blocks(values: tf.Tensor, *inner: int) -> tf.Tensor:
             flat = tf.reshape(values, [-1, *inner])
