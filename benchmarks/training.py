@@ -89,7 +89,6 @@ class Table:
 
     def contest(self, flags: str, targets: dict[str, tuple[float, float]], runs: int) -> None:
         """Our runs go before and after the peers', so that a drift in the machine's speed hits both sides."""
-        targets = {name: target for name, target in targets.items() if name in PEERS or self.builds[name]}
         ours = [self.measure(tfwv(self.corpus, self.folder, f"{flags} --seed 0"))]
         for name in (name for name in targets if name not in self.figures):
             if name in PEERS:
@@ -127,6 +126,7 @@ class Table:
     "--pairs", multiple=True, type=PATH, help="A word-pair file beyond gensim's two; may be repeated."
 )
 @click.option("--only", multiple=True, type=click.Choice(list(CONTESTS)), help="May be repeated.")
+@click.option("--without", multiple=True, type=click.Choice(list(PEERS)), help="Leaves out a slow peer.")
 @click.option("--runs", default=3, help="Of each of tfwv's rows. The one with the median time is reported.")
 @click.option("--glove", type=PATH, help="The build folder of stanfordnlp/GloVe.")
 @click.option("--pword2vec", type=PATH, help="The build folder of IntelLabs/pWord2Vec.")
@@ -136,7 +136,7 @@ class Table:
     type=Path,
     help="Keeps the figures here, for chart.py; peers found there are not rerun.",
 )
-def main(corpora, pairs, only, runs, glove, pword2vec, record) -> None:
+def main(corpora, pairs, only, without, runs, glove, pword2vec, record) -> None:
     figures = json.loads(record.read_text()) if record and record.exists() else {}
     for corpus in corpora:
         with tempfile.TemporaryDirectory(dir=".") as scratch:
@@ -144,7 +144,9 @@ def main(corpora, pairs, only, runs, glove, pword2vec, record) -> None:
             table = Table(corpus, Path(scratch), [*EVALUATION_FILES, *pairs], builds)
             table.figures = figures.setdefault(corpus.stem, {})
             for name in only or CONTESTS:
-                table.contest(*CONTESTS[name], runs)
+                flags, targets = CONTESTS[name]
+                present = (PEERS.keys() - without) | {peer for peer, build in builds.items() if build}
+                table.contest(flags, {peer: targets[peer] for peer in targets if peer in present}, runs)
                 if record:
                     record.write_text(json.dumps(figures))
 
