@@ -48,6 +48,7 @@ def test_no_other_file_uses_a_private_name():
         "_replace",
         "_asdict",
         "_fields",
+        "_exit",
     }
     assert not [(path.name, name) for path, tree in others.items() for name in private_names(tree, ours)]
     found = set(private_names(SOURCES[Path(private.__file__)], ours))

@@ -3,7 +3,6 @@ import random
 import shutil
 from pathlib import Path
 
-import fasttext
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -12,6 +11,8 @@ from gensim.test.utils import datapath
 
 from tfwv import InputError, WordVectors
 from tfwv.export import export_saved_model
+
+fasttext = pytest.importorskip("fasttext", reason="it needs a C++ compiler: uv sync --group benchmarks")
 
 UNSEEN = ["Ab", "größte", "日本語", "a😀b", "cafe\u0301", "abab.", "b"]
 RECIPES = {
