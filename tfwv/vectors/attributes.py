@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from itertools import chain, combinations
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,9 +11,7 @@ from tfwv.text import Vocabulary
 from tfwv.vectors.feature_fit import FeatureFit
 from tfwv.vectors.frequencies import estimated_counts
 from tfwv.vectors.ridge import Ridge
-from tfwv.vectors.table import Key, VectorTable, as_key, require_finite
-
-Table = TypeVar("Table", bound=VectorTable)
+from tfwv.vectors.table import Key, Table, as_key, require_finite
 
 _NOISE, _RARE = 0.3, 5  # an item's noise is _NOISE + _RARE / count
 _COMMON = 50

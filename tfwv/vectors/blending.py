@@ -1,7 +1,5 @@
 """Continuing old vectors with ones that were made from new text alone, such as an SVD's."""
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,10 +7,8 @@ from tfwv.errors import InputError
 from tfwv.text import RESERVED
 from tfwv.vectors.frequencies import estimated_counts
 from tfwv.vectors.search import unit
-from tfwv.vectors.table import VectorTable
+from tfwv.vectors.table import Table, VectorTable
 from tfwv.vectors.tall import inner, serial_blas, turned
-
-Table = TypeVar("Table", bound=VectorTable)
 
 
 def continued(old: VectorTable, new: Table, counts: NDArray[np.int64], freeze: bool = False) -> Table:

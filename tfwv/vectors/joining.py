@@ -1,17 +1,14 @@
 """One set of vectors from several models' vectors of the same words."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from tfwv.errors import InputError
 from tfwv.vectors.frequencies import estimated_counts
 from tfwv.vectors.search import unit
-from tfwv.vectors.table import VectorTable
+from tfwv.vectors.table import Table
 from tfwv.vectors.tall import inner, principal_axes, serial_blas, turned, upright
-
-Table = TypeVar("Table", bound=VectorTable)
 
 _COUNT_EXPONENT = 0.6
 

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tfwv.io.staging import reading
 from tfwv.text import RESERVED, Vocabulary
 from tfwv.text.subwords import Subwords
 from tfwv.text.vocabulary import FILE_NAME as VOCABULARY_FILE
-from tfwv.vectors.table import VectorTable
+from tfwv.vectors.table import Table, VectorTable
 
 FORMAT = "tfwv-run"
 FORMAT_VERSION = 2
@@ -22,8 +22,6 @@ MODEL_FILE = "model.keras"
 _ARRAYS = ("vectors", "output_vectors", "subword_vectors", "neighbors")
 _FILES = (RECORD_FILE, VOCABULARY_FILE, MODEL_FILE, *(f"{name}.npy" for name in _ARRAYS))
 _VALUES_A_WRITE = 2**22
-
-Table = TypeVar("Table", bound=VectorTable)
 
 
 def write_run(folder: StrPath, vectors: VectorTable, record: dict[str, Any]) -> None:

@@ -1,7 +1,5 @@
 """N-gram vectors fitted to finished word vectors."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from tfwv.errors import InputError
@@ -10,9 +8,7 @@ from tfwv.text.subwords import Subwords
 from tfwv.vectors.feature_fit import FeatureFit
 from tfwv.vectors.frequencies import estimated_counts
 from tfwv.vectors.ridge import Ridge
-from tfwv.vectors.table import VectorTable, require_finite
-
-Table = TypeVar("Table", bound=VectorTable)
+from tfwv.vectors.table import Table, require_finite
 
 #: A word's own share follows the held-out cosine, from all of it where spelling predicts nothing.
 _COSINES, _WORD_SHARES = (0, 0.02), (1, 0.15)
