@@ -47,6 +47,15 @@ def with_custom_gradient(function: Callable[..., tuple[tf.Tensor, Callable]], *i
     return result
 
 
+def call_with_variables(
+    program: Any, arguments: Any, replacements: Sequence[tuple[tf.Variable, tf.Variable]]
+) -> Any:
+    """Calls a concrete function with other variables in the place of those that it was traced with."""
+    handles = {id(old.handle): new.handle for old, new in replacements}
+    captured = [handles.get(id(tensor), tensor) for tensor in program.captured_inputs]
+    return program._call_flat(tf.nest.flatten(arguments), captured)
+
+
 class WrappedDataset(tf.data.Dataset):
     """The same elements as `inner`, in a class of our own."""
 
@@ -114,9 +123,14 @@ def decays(optimizer: keras.Optimizer, variable: keras.Variable) -> bool:
     return bool(optimizer.weight_decay) and optimizer._use_weight_decay(variable)
 
 
+def steps(optimizer: keras.Optimizer) -> keras.Variable:
+    """The variable behind `iterations`."""
+    return optimizer._iterations
+
+
 def count_step(optimizer: keras.Optimizer) -> None:
     """Advances this replica's own copy of `iterations`, with no exchange."""
-    counter = optimizer._iterations.value
+    counter = steps(optimizer).value
     tf.raw_ops.AssignAddVariableOp(resource=counter.handle, value=tf.ones((), counter.dtype))
 
 

@@ -40,14 +40,14 @@ class Batches:
         return self.steps
 
     @without_autograph
-    def start(self, position: int) -> None:
-        """Goes to a step of the endless run of epochs."""
+    def start(self, position: int, ahead: int = 2) -> None:
+        """Goes to a step of the endless run of epochs, and keeps `ahead` stacks ready."""
         passes, skipped = divmod(position, self.length) if self.length else (0, position)
         rewind(self.dataset, passes)
         stacks = self._stacked(self.dataset).repeat()
         if skipped:
             stacks = self._stacked(self.dataset.skip(skipped)).concatenate(stacks)
-        self._stacks = iter(stacks.prefetch(2))
+        self._stacks = iter(stacks.prefetch(ahead))
 
     def epoch(self, step: int) -> Iterator[tuple[int, Any]]:
         """The rest of an epoch from `step` on."""

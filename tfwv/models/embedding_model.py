@@ -188,6 +188,7 @@ class EmbeddingModel(keras.Model):
             self.batch_totals,
             jit_compile=jit_compile,
             steps_per_execution=steps_per_execution or recipe.steps_per_execution,
+            lanes=recipe.lanes,
             average_every=average_every,
             usual_rows=self.usual_rows,
             report=self.report,
@@ -342,8 +343,8 @@ class EmbeddingModel(keras.Model):
         settings = applicable(stored | {"model": cls.kind or "cbow"})
         rest = {name: value for name, value in config.items() if name not in (*RULES, "chosen", "vocabulary")}
         del settings["model"]
-        if "batch_scale" not in config.get("chosen", ()):  # it followed the device of its day
-            settings.pop("batch_scale", None)
+        for name in {"batch_scale", "lanes"} - set(config.get("chosen", ())):  # they follow the machine
+            settings.pop(name, None)
         model = cls(Vocabulary.from_config(config["vocabulary"]), **settings, **rest)
         model.chosen = frozenset(config.get("chosen", ()))
         return model

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import reduce
+from itertools import islice
 from typing import Any, TypeAlias
 
 import keras
@@ -12,9 +14,12 @@ from tfwv.checks import check_whole
 from tfwv.errors import InputError
 from tfwv.models.averaging import ReplicaMerger
 from tfwv.models.batches import Batches
+from tfwv.models.lanes import Lanes, default_lanes
+from tfwv.models.merging import Trainer
 from tfwv.models.schedule import Schedule
 from tfwv.models.step import BatchTotals, Means, Step
 from tfwv.models.step_runner import StepRunner, add_totals
+from tfwv.settings.fields import MAX_LANES
 
 Logs = dict[str, float]
 Callbacks: TypeAlias = Sequence[keras.callbacks.Callback] | keras.callbacks.CallbackList | None
@@ -32,7 +37,10 @@ class Engine:
         model: A compiled model with all its weights.
         batch_totals: Takes a batch and whether it is for training. Returns the sum of its losses as `loss`,
             the number of its examples as `weight`, and any other sums, whose means are logged.
-        steps_per_execution: Steps between two calls of the callbacks. It does not change the result.
+        steps_per_execution: Steps between two calls of the callbacks. With one lane, it does not change the
+            result.
+        lanes: Threads that each train a copy of the weights on stacks of that many steps. Callbacks run when
+            the copies are merged. By default, as many as the cores, the memory and the run's length allow.
         average_every: Under a distribution strategy, lets each replica train alone and merges them after
             about this many steps, rather than exchanging gradients at every step.
         usual_rows: For data of this kind, the first axis of a batch of the size that the optimizer suits.
@@ -40,6 +48,7 @@ class Engine:
 
     Attributes:
         totals: The sums behind the logs of the epoch under way.
+        lanes: How many the last `fit` had. The same number gives the same result on any number of cores.
 
     >>> class Line(keras.Model):
     ...     def build(self, _=None):
@@ -66,6 +75,7 @@ class Engine:
         *,
         jit_compile: bool = True,
         steps_per_execution: int = 64,
+        lanes: int | None = None,
         average_every: int | None = None,
         usual_rows: Callable[[Any], float] | None = None,
         report: Callable[[Logs], Logs] = dict,
@@ -81,6 +91,14 @@ class Engine:
                 model.optimizer.build(model.trainable_weights)
             self._schedule = Schedule(model.optimizer)
             self._step = Step(model, batch_totals, self.jit_compile, alone=self.merges)
+            self._allows_lanes = self._step.is_plain and not (tf.distribute.has_strategy() or model.run_eagerly)
+        self._given_lanes = None if lanes is None else check_whole("lanes", lanes, most=MAX_LANES)
+        self.lanes = lanes or 1
+        if self.lanes > 1 and not self._allows_lanes:
+            raise InputError(
+                "Several lanes need RowAdagrad with no moving average or gradient accumulation, "
+                "and neither a distribution strategy nor run_eagerly."
+            )
         self._runners: dict[bool, StepRunner] = {}
 
     def train_step(self, batch: Any) -> Means:
@@ -115,16 +133,16 @@ class Engine:
         listeners.on_train_begin()
         first = private.restored_epoch(model) or initial_epoch
         carried = self.totals if initial_step else {}
-        merger = ReplicaMerger(model, self.average_every or 1) if self.merges else None
+        trainer = self._trainer(batches, epochs)
         logs: Logs = {}
-        batches.start(first * steps + initial_step)
-        with closing(batches), closing(self._schedule):
+        batches.start(first * steps + initial_step, ahead=2 * self.lanes)
+        with closing(batches), closing(self._schedule), closing(trainer):
             for epoch in range(first, epochs):
                 step, self.totals = (initial_step, carried) if epoch == first else (0, {})
                 model.reset_metrics()
                 listeners.on_epoch_begin(epoch)
                 self._schedule.start((epochs - epoch) * steps - step, epochs * steps)
-                self._fit_epoch(batches, epoch * steps, step, listeners, merger)
+                self._fit_epoch(batches, epoch * steps, step, listeners, trainer)
                 logs = self._logs(self.totals)
                 if validation_data is not None and _is_due(epoch + 1, validation_freq):
                     results = self.evaluate(validation_data, steps=validation_steps, callbacks=listeners)
@@ -162,30 +180,39 @@ class Engine:
         listeners.on_test_end(logs := self._logs(totals))
         return logs
 
+    def _trainer(self, batches: Batches, epochs: int) -> Trainer:
+        model, runner = self.model, self._runner(training=True)
+        self.lanes = self._given_lanes or 1
+        if self._given_lanes is None and self._allows_lanes and self.jit_compile:
+            self.lanes = default_lanes(model, batches.dataset.element_spec, self.height, batches.steps, epochs)
+        if self.lanes > 1:
+            return Lanes(runner, model, self.lanes, self._schedule.left)
+        return ReplicaMerger(runner, model, self.average_every or 1) if self.merges else Trainer(runner)
+
     def _fit_epoch(
         self,
         batches: Batches,
         before: int,
         step: int,
         listeners: keras.callbacks.CallbackList,
-        merger: ReplicaMerger | None,
+        trainer: Trainer,
     ) -> None:
-        reported, rows = step, 0
-        for count, stack in batches.epoch(step):
+        reported, rows, epoch = step, 0, batches.epoch(step)
+        while stacks := list(islice(epoch, trainer.width(before + step))):
             if step == reported:
                 listeners.on_train_batch_begin(step)
-            if self.usual_rows and rows != (rows := tf.nest.flatten(stack)[0].shape[1]):
-                self._schedule.fit_batch(rows / self.usual_rows(stack))
-            self.totals = add_totals(self.totals, self._runner(training=True)(stack))
-            step += count
+            if self.usual_rows and rows != (rows := tf.nest.flatten(stacks[0][1])[0].shape[1]):
+                self._schedule.fit_batch(rows / self.usual_rows(stacks[0][1]))
+            self.totals = reduce(add_totals, trainer.run(stacks), self.totals)
+            step += sum(count for count, _ in stacks)
             if not (loss := self.totals.get("loss", 0) / (self.totals["weight"] or 1)) < DIVERGED:
                 raise FloatingPointError(
                     f"Training diverged: the loss is {loss:.3g}. Lower the learning rate."
                 )
-            if merger:  # callbacks may save the weights, so they run only when the replicas agree
-                if step != batches.steps and not merger.is_due(step - reported, before + reported):
-                    continue
-                merger.merge()
+            # Callbacks may save the weights, so they run only when all copies of them agree.
+            if step != batches.steps and not trainer.is_due(step - reported, before + reported):
+                continue
+            trainer.merge()
             reported = step
             listeners.on_train_batch_end(step - 1, self._logs(self.totals))
             if self.model.stop_training:

@@ -41,10 +41,10 @@ class Step:
         self.model, self.batch_totals, self.jit_compile, self.alone = model, batch_totals, jit_compile, alone
         optimizer = model.optimizer
         #: Whether `_apply` does all that the optimizer's own `apply_gradients` would.
-        self._is_plain = isinstance(optimizer, RowAdagrad) and not (
+        self.is_plain = isinstance(optimizer, RowAdagrad) and not (
             optimizer.use_ema or optimizer.gradient_accumulation_steps
         )
-        if alone and not self._is_plain:
+        if alone and not self.is_plain:
             raise InputError(
                 "average_every needs RowAdagrad, with no moving average or gradient accumulation."
             )
@@ -65,7 +65,7 @@ class Step:
 
     def update(self, batch: Any) -> Totals:
         totals, gradients = self._compiled(self._gradients)(batch)
-        if not (self._is_plain and tf.distribute.has_strategy()):
+        if not (self.is_plain and tf.distribute.has_strategy()):
             pairs = zip(gradients, self.model.trainable_weights, strict=True)
             self.model.optimizer.apply_gradients([pair for pair in pairs if pair[0] is not None])
         else:

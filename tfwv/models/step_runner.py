@@ -51,14 +51,22 @@ class StepRunner:
         devices.warn_of_idle_gpu()
 
     def __call__(self, stack: Any) -> dict[str, float]:
+        program, arguments = self.prepared(stack)
+        with devices.explaining_memory(self.strategy):
+            return self.named(program(*arguments))
+
+    def prepared(self, stack: Any) -> tuple[Any, tuple]:
+        """The program for a stack, and its arguments."""
         count, rows = tf.nest.flatten(stack)[0].shape[:2]
         extra = [[0, self.height - count], [0, -rows % self.replicas]]
         if extra[0][1] or extra[1][1]:
             stack = tf.nest.map_structure(lambda x: tf.pad(x, extra + [[0, 0]] * (x.shape.rank - 2)), stack)
         arguments = stack, tf.constant(count)
-        with devices.explaining_memory(self.strategy):
-            sums = self._program(*arguments)(*arguments).numpy().tolist()
-        return dict(zip(self.names, sums, strict=False))
+        return self._program(*arguments), arguments
+
+    def named(self, sums: tf.Tensor) -> dict[str, float]:
+        """What a program returned, as totals."""
+        return dict(zip(self.names, sums.numpy().tolist(), strict=False))
 
     def _program(self, stack: Any, count: tf.Tensor) -> Callable:
         """Traced here, or TensorFlow would take the first call of each new model for needless retracing."""

@@ -14,15 +14,15 @@ DEFAULTS: list[tuple[Values, Values]] = [
     ({}, {"epochs": 5, "window": 5, "context": "both", "subsample": 1e-3, "weighting": "distance"}),
     ({}, {"negatives": 5, "num_sampled": 16, "noise_exponent": 0.75, "tree": "huffman", "use_bias": False}),
     ({}, {"learning_rate": 0.4, "accumulator": 12.0, "rate_scales": {}}),
-    ({}, {"usual_batch": 2048, "steps_per_execution": 64}),
+    ({}, {"usual_batch": 1024, "steps_per_execution": 64}),
     ({}, {"output_share": 0.0, "centered": False, "whitening": 0.0}),
     ({"preset": "items"}, {"model": "svd", "min_count": 1, "markers": False}),
     ({"model": "lm"}, {"objective": "sampled-softmax"}),
     ({"objective": _SOFTMAXES}, {"accumulator": 5.0, "use_bias": True}),
-    ({"objective": "softmax"}, {"steps_per_execution": 4}),
+    ({"objective": "softmax"}, {"usual_batch": 2048, "steps_per_execution": 4}),
     # A word's own row learns slowly, so that the n-grams take up whatever spelling can explain.
     ({"subwords": True}, {"word_rate": 0.1, "ngram_rate": 3.0, "word_share": 1.0, "sampled_ngrams": 8}),
-    ({"subwords": True}, {"min_n": 3, "max_n": 6, "buckets": 500_000, "usual_batch": 1024}),
+    ({"subwords": True}, {"min_n": 3, "max_n": 6, "buckets": 500_000}),
     (
         {"model": "skipgram", "objective": "negative", "subwords": True},
         {"accumulator": 5.0, "subsample": 1e-4, "num_sampled": 32, "centered": True},
@@ -30,7 +30,7 @@ DEFAULTS: list[tuple[Values, Values]] = [
     (
         {"model": "skipgram", "objective": "hierarchical"},
         {"learning_rate": 0.5, "accumulator": 30.0, "epochs": 6, "window": 4, "subsample": 1e-4}
-        | {"num_sampled": 5, "usual_batch": 1024, "output_share": 0.15, "centered": True},
+        | {"num_sampled": 5, "output_share": 0.15, "centered": True},
     ),
     (
         {"model": "cbow"},
@@ -42,7 +42,7 @@ DEFAULTS: list[tuple[Values, Values]] = [
     (
         {"model": "cbow", "objective": "hierarchical"},
         {"learning_rate": 0.8, "accumulator": 3.0, "rate_scales": {"positions": 0.1}, "epochs": 2}
-        | {"window": 6, "num_sampled": 9, "usual_batch": 1024, "output_share": 0.3},
+        | {"window": 6, "num_sampled": 9, "output_share": 0.3},
     ),
     # In plain CBOW's short run the positions barely come to differ, and gain almost nothing.
     (
@@ -56,7 +56,7 @@ DEFAULTS: list[tuple[Values, Values]] = [
         {"model": "lm"},
         {"learning_rate": 0.12, "accumulator": 0.2, "rate_scales": {"kernel": 0.1, "inputs": 2.0}}
         | {"epochs": 3, "window": 4, "context": "left", "subsample": 0.0, "hidden_dim": 128}
-        | {"negatives": 25, "num_sampled": 64, "use_bias": True},
+        | {"negatives": 25, "num_sampled": 64, "use_bias": True, "usual_batch": 2048},
     ),
     ({"model": "lm", "objective": "nce"}, {"negatives": 64}),
     ({"model": "lm", "objective": "hierarchical"}, {"num_sampled": 0}),
@@ -90,7 +90,13 @@ DEFAULTS: list[tuple[Values, Values]] = [
 ]
 
 #: The defaults of format 1, whose runs and checkpoints did not record all theirs. Pin here any that change.
-FORMAT_1 = [*DEFAULTS, ({"model": "glove"}, {"initializer": "random", "learning_rate": 0.33, "epochs": 40})]
+FORMAT_1 = [
+    *DEFAULTS,
+    ({}, {"usual_batch": 2048}),
+    ({"subwords": True}, {"usual_batch": 1024}),
+    ({"model": ("skipgram", "cbow"), "objective": "hierarchical"}, {"usual_batch": 1024}),
+    ({"model": "glove"}, {"initializer": "random", "learning_rate": 0.33, "epochs": 40}),
+]
 
 #: A function among the values is called with `dim`.
 PRESETS: dict[str, Values] = {

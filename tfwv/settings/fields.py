@@ -19,6 +19,7 @@ else:
 MAX_DIM = 10_000
 MAX_WINDOW = 1_000
 MAX_BATCH = 2**20
+MAX_LANES = 64
 
 WINDOW_MODELS = ("skipgram", "cbow", "lm")
 GRADIENT_MODELS = (*WINDOW_MODELS, "glove")
@@ -155,6 +156,14 @@ class Settings:
     )
     steps_per_execution: int | Unset = setting(
         int, "Steps between calls of the callbacks.", least=1, **_GRADIENTS
+    )
+    lanes: int | Unset = setting(
+        int,
+        "Threads that each train a copy of the weights; by default it follows the cores.",
+        least=1,
+        most=MAX_LANES,
+        inherited=False,
+        **_GRADIENTS,
     )
     average_every: int | Unset = setting(
         int, "Replicas train alone, and merge after this many steps.", "job", least=1, **_GRADIENTS

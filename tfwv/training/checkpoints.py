@@ -62,6 +62,9 @@ class Checkpoints(keras.callbacks.Callback):
         self.model.engine.totals = dict(self.position.totals)
         self._saved_at = time.monotonic()
 
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.identity["recipe"]["lanes"] = self.model.engine.lanes  # which `fit` has chosen by now
+
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         position, steps = self.position, self.params["steps"]
         position.step, position.totals = batch + 1, dict(self.model.engine.totals)

@@ -58,7 +58,8 @@ def train(
         checkpoint_every: Seconds between checkpoints.
         work_dir: Where scratch files and the checkpoint go; by default beside `out`.
         strategy: A `tf.distribute.Strategy`, or "default", "mirrored", "multi-worker" or "tpu".
-        threads: By default, as many as the process may use. The result does not depend on it.
+        threads: By default, as many as the process may use. It changes the result only by the default of
+            the setting `lanes`.
 
     >>> import tfwv
     >>> corpus = tfwv.Corpus.from_texts(["the cat sat", "the dog sat"] * 5)
@@ -151,9 +152,11 @@ class _Job:
         from tfwv import devices
         from tfwv.training.descent import Descent
 
-        if not plan.recipe.batch_scale:  # recorded, so that a resume keeps it; older checkpoints had 1
-            scale = 1 if resumes else devices.batch_scale(plan.recipe.objective, self.workers.strategy)
-            plan.recipe = plan.recipe.changed(batch_scale=scale)
+        # What follows the machine is recorded, so that a resume keeps it. Older checkpoints had 1 of each.
+        recipe, strategy = plan.recipe, self.workers.strategy
+        scale = recipe.batch_scale or (1 if resumes else devices.batch_scale(recipe.objective, strategy))
+        lanes = (1 if strategy else recipe.lanes or 1) if resumes else None
+        plan.recipe = recipe.changed(batch_scale=scale, lanes=lanes)
         self.descent = descent = Descent(
             material, plan.recipe, plan.given.given(), plan.start, self.workers, self.reporter, self.folder
         )

@@ -1,7 +1,7 @@
 """Batched matrix products, in the forms that XLA has a quick CPU kernel for.
 
 A product whose left side is transposed, as in one of the two gradients of any product, gets a slow kernel on
-one thread. Transposing first does not help, as XLA folds that back in. A product with the identity does.
+one thread. So the transpose is made first, in a way that XLA cannot fold back into the product.
 """
 
 from collections.abc import Callable
@@ -9,17 +9,13 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from tfwv import devices
-from tfwv.nn.ops.tensors import shape_of
+from tfwv.nn.ops.tensors import materialized
 from tfwv.private import with_custom_gradient
-
-_WIDEST = 64  # beyond this the identity costs more than it saves
 
 
 def _transposed(matrices: tf.Tensor) -> tf.Tensor:
-    blocks, _, width = shape_of(matrices)
-    if not isinstance(width, int) or width > _WIDEST or devices.kind() != "CPU":
-        return tf.linalg.matrix_transpose(matrices)
-    return tf.matmul(tf.eye(width, batch_shape=[blocks], dtype=matrices.dtype), matrices, transpose_b=True)
+    matrices = tf.linalg.matrix_transpose(matrices)
+    return materialized(matrices) if devices.kind() == "CPU" else matrices
 
 
 def scores(rows: tf.Tensor, hidden: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,182 @@
+"""Training on many cores: each thread has a copy of the weights, and the copies are merged often.
+
+Splitting each operation of a step among threads gains little. The operations are short, a scatter has only
+one thread, and every result crosses from one core's cache to another's. A lane keeps its steps on one core.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfwv import devices, private
+from tfwv.models.memory import memory_limit
+from tfwv.models.merging import Trainer, compiled, merged_growth, merged_move, row_squares
+from tfwv.models.step_runner import StepRunner
+from tfwv.nn.ops.random_stream import RandomStream
+from tfwv.threads import thread_count
+
+MOST_LANES = 16
+LEAST_HEIGHT = 16  # whoever asks for fewer steps between callbacks wants them on time
+STACKS_FOR_ONE = 20  # n lanes need n² times as many stacks in a run, or the scores fall
+MEMORY_SHARE = 0.25
+WARM_UP = 4  # copies stay apart for at most a quarter of the steps so far, since at first all changes quickly
+# Merging is paid for by the work in between, which is counted in the numbers that the batches hold.
+WORK_FOR_A_ROW, WORK_FOR_A_BUSY_ROW = 16, 64
+MOST_ROUNDS = 64  # between merges, as callbacks wait for those
+STREAM_GAP = 1_000_003  # between the random streams of two lanes
+
+
+def default_lanes(model: keras.Model, spec: Any, height: int, steps: int, epochs: int) -> int:
+    """As many lanes as the cores, the length of the run and the memory allow, for batches like `spec`."""
+    sizes = [part.shape.num_elements() for part in tf.nest.flatten(spec)]
+    if None in sizes or height < LEAST_HEIGHT or devices.kind() != "CPU" or model.optimizer.weight_decay:
+        return 1
+    weights = model.trainable_weights
+    limits = (
+        MOST_LANES,
+        thread_count(),
+        tf.config.threading.get_intra_op_parallelism_threads() or MOST_LANES,
+        math.sqrt(steps * epochs / height / STACKS_FOR_ONE),
+        steps / height / WARM_UP,
+        steps * sum(sizes) / (WORK_FOR_A_ROW / 4 * _rows(weights)),  # each epoch ends with a merge
+        MEMORY_SHARE * memory_limit() / (4 * sum(math.prod(weight.shape) for weight in weights)),
+    )
+    return max(int(min(limits)), 1)
+
+
+class Lanes(Trainer):
+    """Runs a round of stacks side by side, in one program. The first lane has the model's own variables.
+
+    The busiest rows are merged between any two rounds. The rest hardly meet, and wait for `merge`.
+
+    Args:
+        steps_left: The schedule's countdown.
+    """
+
+    def __init__(self, runner: StepRunner, model: keras.Model, count: int, steps_left: tf.Variable) -> None:
+        super().__init__(runner)
+        self.count, self.steps_left = count, steps_left
+        self.weights = model.trainable_weights
+        self.accumulators = [model.optimizer.accumulator(weight).value for weight in self.weights]
+        self.counters = [each.value for each in (*model.metrics_variables, private.steps(model.optimizer))]
+        streams = [layer.step for layer in private.all_layers(model) if isinstance(layer, RandomStream)]
+        streams += [variable for variable in model.variables if variable.name == "seed_generator_state"]
+        self._streams = {stream.value.ref() for stream in streams}
+        self._tables = {each.ref() for each in (*(w.value for w in self.weights), *self.accumulators)}
+        self._copies: dict[Any, list[tf.Variable]] = {}
+        self._busy: list[tf.Tensor] | None = None  # while the lanes are apart
+        self._pool = ThreadPoolExecutor(count)
+        self._merge_rows, self._spread_tables = compiled(self._merge), compiled(self._spread)
+
+    def width(self, steps_before: int) -> int:
+        return min(max(steps_before // (WARM_UP * self.runner.height), 1), self.count)
+
+    def run(self, stacks: Sequence[tuple[int, Any]]) -> list[dict[str, float]]:
+        if len(stacks) == 1 and self._busy is None:
+            return super().run(stacks)
+        calls = [self.runner.prepared(stack) for _, stack in stacks]
+        if self._busy is None:
+            self._part(*stacks[0])
+        else:
+            self._merge_rows(self._busy)
+        left = int(self.steps_left)
+        for countdown, (count, _) in zip(self.copies(self.steps_left), stacks, strict=False):
+            countdown.assign(left)
+            left -= count
+        variables = [[self.copies(variable) for variable in program.variables] for program, _ in calls]
+
+        def run_lane(lane: int) -> dict[str, float]:
+            own = [(copies[0], copies[lane]) for copies in variables[lane]]
+            return self.runner.named(private.call_with_variables(*calls[lane], own))
+
+        totals = list(self._pool.map(run_lane, range(len(calls))))
+        self.steps_left.assign(left)
+        return totals
+
+    def is_due(self, steps_apart: int, steps_before: int) -> bool:
+        return self._busy is None or steps_apart >= min(self._interval, steps_before / WARM_UP)
+
+    def merge(self) -> None:
+        if self._busy is None:
+            return
+        self._busy = None
+        self._merge_rows([None] * len(self.weights))
+        for counter in self.counters:
+            own, *others, before = self.copies(counter)
+            own.assign_add(sum(other - before for other in others))
+
+    def close(self) -> None:
+        self._pool.shutdown()
+        del self._copies, self._merge_rows, self._spread_tables  # a cycle would keep the copies' memory
+
+    def copies(self, variable: tf.Variable) -> list[tf.Variable]:
+        """One for each lane, and a last one as it was when they parted. Until written, they share memory."""
+        if variable.ref() not in self._copies:
+            with tf.init_scope():
+                others = [tf.Variable(variable, trainable=False) for _ in range(self.count)]
+            self._copies[variable.ref()] = [variable, *others]
+            self._refresh(variable)
+        return self._copies[variable.ref()]
+
+    def _part(self, count: int, stack: Any) -> None:
+        """Gives each lane the model as it is now, whatever the callbacks have done to it."""
+        for counter in self.counters:
+            self.copies(counter)
+        self._spread_tables()
+        for copies in self._copies.values():
+            self._refresh(copies[0])
+        work = sum(part.shape.num_elements() for part in tf.nest.flatten(stack)) / count  # of a step
+        height = self.runner.height
+        self._interval = self.count * min(WORK_FOR_A_ROW * _rows(self.weights) / work, MOST_ROUNDS * height)
+        busy = math.ceil(work * height / WORK_FOR_A_BUSY_ROW)
+        self._busy = [_largest(sums.numpy(), busy) for sums in self.accumulators]
+
+    def _refresh(self, variable: tf.Variable) -> None:
+        if variable.ref() not in self._tables:
+            for lane, copy in enumerate(self.copies(variable)[1:], 1):
+                copy.assign(variable + lane * STREAM_GAP if variable.ref() in self._streams else variable)
+
+    def _spread(self) -> None:
+        for table in (*(weight.value for weight in self.weights), *self.accumulators):
+            for copy in self.copies(table)[1:]:
+                copy.assign(table)
+
+    def _merge(self, busy: list[tf.Tensor | None]) -> None:
+        """Merges some rows of each weight in every lane or, for None, all its rows in the first."""
+
+        def weights(moves: list[tf.Tensor]) -> tf.Tensor:
+            return merged_move(tf.add_n(moves), tf.add_n(list(map(row_squares, moves))))
+
+        def accumulators(growths: list[tf.Tensor]) -> tf.Tensor:
+            return merged_growth(tf.add_n(growths), self.count)
+
+        for weight, sums, rows in zip(self.weights, self.accumulators, busy, strict=True):
+            _merge_table(self.copies(weight.value), rows, weights)
+            _merge_table(self.copies(sums), rows, accumulators)
+            if rows is None and weight.constraint is not None:
+                weight.value.assign(weight.constraint(weight))
+
+
+def _merge_table(copies: list[tf.Variable], rows: tf.Tensor | None, combined: Callable) -> None:
+    *lanes, before = (copy.read_value() if rows is None else tf.gather(copy, rows) for copy in copies)
+    values = before + combined([lane - before for lane in lanes])
+    if rows is None:
+        copies[0].assign(values)
+        return
+    for copy in copies:
+        copy.scatter_nd_update(rows[:, None], values)
+
+
+def _rows(weights: Sequence[keras.Variable]) -> int:
+    return sum(weight.shape[0] for weight in weights if len(weight.shape) > 1) or 1
+
+
+def _largest(values: np.ndarray, count: int) -> tf.Tensor | None:
+    """Where the largest of `values` are, in order."""
+    places = np.argpartition(-values.ravel(), min(count, values.size) - 1)[:count]
+    return tf.constant(np.sort(places), tf.int32) if values.ndim else None
