@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from tfwv.threads import thread_count
 
-#: How many times the CPU's batch a GPU or a TPU gets: 65,536 centers for 2,048.
+#: How many times the CPU's batch a GPU or a TPU gets: 32,768 centers for 1,024.
 ACCELERATOR_SCALE = 32
 
 

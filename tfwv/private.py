@@ -8,6 +8,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 from keras.src.saving import serialization_lib
+from tensorflow.compiler.tf2xla.python import xla
 from tensorflow.python.framework import ops
 from tensorflow.python.ops import resource_variable_ops
 
@@ -25,6 +26,12 @@ def require_tensorflow_backend() -> None:
 def in_xla() -> bool:
     """Whether the graph being traced will be compiled."""
     return tf.__internal__.get_enclosing_xla_context() is not None
+
+
+def optimization_barrier(tensor: tf.Tensor) -> tf.Tensor:
+    """`tensor`, in a compiled graph, which XLA may not fuse or fold into what reads it."""
+    (result,) = xla.optimization_barrier(tensor)
+    return tf.ensure_shape(result, tensor.shape)
 
 
 def host_counter() -> tf.Variable:

@@ -14,6 +14,7 @@ from tfwv.data.pools import PIECE, Tensors, dealt, in_parallel, pooled, random_k
 from tfwv.errors import InputError
 from tfwv.settings import Settings
 from tfwv.text import RESERVED, START, Vocabulary
+from tfwv.threads import threaded_map
 
 WIDEST_MARGIN = 4 * PIECE
 CHUNK_PAIRS = 2**20
@@ -92,7 +93,7 @@ class Blocks:
             )
             return sample_bound(self.chances, counts) // BLOCK + len(starts)
 
-        return list(map(capacity, self._pools))
+        return list(threaded_map(capacity, self._pools))
 
     def _framed(self, text: Tensors, margin: int, epoch: tf.Tensor, index: tf.Tensor) -> Tensors:
         key = random_key(self.seed, 2, epoch, index)

@@ -66,9 +66,9 @@ def dealt(sample: Tensors, rows: int, key: tf.Tensor, steps: tf.Tensor | None = 
     }
 
 
-def rows_for(total: float, least: int, most: int) -> int:
-    """The rows of a default batch: a power of two that leaves an epoch of `total` rows 100 steps or more."""
-    return min(most, 2 ** int(math.log2(max(least, total / 100))))
+def rows_for(total: float, least: int, most: int, steps: int = 100) -> int:
+    """The rows of a default batch: a power of two that cuts `total` rows into `steps` or more."""
+    return min(most, 2 ** int(math.log2(max(least, total / steps))))
 
 
 def sample_bound(chances: np.ndarray, counts: np.ndarray | int = 1) -> int:

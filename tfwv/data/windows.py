@@ -1,5 +1,6 @@
 """Blocks of consecutive words with their context: what skip-gram, CBOW and the language model train on."""
 
+import functools
 import math
 
 import tensorflow as tf
@@ -13,6 +14,7 @@ from tfwv.settings import Settings, resolve
 from tfwv.text import RESERVED, Vocabulary
 
 ROWS_WITHOUT_COUNTS = 16
+LEAST_STEPS = 2000
 
 
 def windows(
@@ -61,11 +63,15 @@ def windows(
         seed=seed,
     )
 
+    @functools.lru_cache(1)  # finding an epoch's length takes a pass over the corpus
+    def blocks_for(settings: Settings, keeps: bool) -> Blocks:
+        return Blocks(corpus, words, settings, keeps)
+
     @without_autograph
     def make(recipe: Settings) -> Feed:
         recipe = recipe.changed(**given.given())
         keeps = recipe.model == "lm" if keep_unknown is None else keep_unknown
-        blocks = Blocks(corpus, words, recipe, keeps)
+        blocks = blocks_for(recipe.only("window", "subsample", "seed", "unordered", "markers"), keeps)
         rows = _rows(blocks, recipe)
         length = sum(blocks.steps(rows)) if isinstance(corpus, Corpus) else None
         shaping = recipe.only("window", "subsample", "batch_size", "unordered")
@@ -81,5 +87,8 @@ def _rows(blocks: Blocks, recipe: Settings) -> int:
         return ROWS_WITHOUT_COUNTS
     # The quickest batch is about the largest whose rows stay in a core's cache.
     usual = (recipe.usual_batch or 1) * 2.0 ** round(math.log2(100 / (recipe.dim or 1)))
-    most = math.ceil(min(max(usual, 512), 4096) / BLOCK) * (recipe.batch_scale or 1)
-    return rows_for(blocks.centers / BLOCK, least=2, most=most)
+    rows, total = math.ceil(min(max(usual, 512), 4096) / BLOCK), blocks.centers / BLOCK
+    most = rows * (recipe.batch_scale or 1)
+    if recipe.model != "skipgram":  # with one target a center, the scores fall in a run of few steps
+        most = rows_for(total * (recipe.epochs or 1), least=rows, most=most, steps=LEAST_STEPS)
+    return rows_for(total, least=2, most=most)

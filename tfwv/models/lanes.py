@@ -26,7 +26,7 @@ STACKS_FOR_ONE = 20  # n lanes need n² times as many stacks in a run, or the sc
 MEMORY_SHARE = 0.25
 WARM_UP = 4  # copies stay apart for at most a quarter of the steps so far, since at first all changes quickly
 # Merging is paid for by the work in between, which is counted in the numbers that the batches hold.
-WORK_FOR_A_ROW, WORK_FOR_A_BUSY_ROW = 16, 64
+WORK_FOR_A_ROW, WORK_FOR_A_BUSY_ROW = 32, 64
 MOST_ROUNDS = 64  # between merges, as callbacks wait for those
 STREAM_GAP = 1_000_003  # between the random streams of two lanes
 
@@ -43,7 +43,7 @@ def default_lanes(model: keras.Model, spec: Any, height: int, steps: int, epochs
         tf.config.threading.get_intra_op_parallelism_threads() or MOST_LANES,
         math.sqrt(steps * epochs / height / STACKS_FOR_ONE),
         steps / height / WARM_UP,
-        steps * sum(sizes) / (WORK_FOR_A_ROW / 4 * _rows(weights)),  # each epoch ends with a merge
+        steps * sum(sizes) / (WORK_FOR_A_ROW / 8 * _rows(weights)),  # each epoch ends with a merge
         MEMORY_SHARE * memory_limit() / (4 * sum(math.prod(weight.shape) for weight in weights)),
     )
     return max(int(min(limits)), 1)

@@ -7,10 +7,12 @@ import numpy as np
 import scipy.sparse
 import tensorflow as tf
 
+from tfwv import private
 from tfwv.checks import check_choice, check_whole
 from tfwv.errors import InputError
 from tfwv.losses import logistic_loss
 from tfwv.nn.objectives.objective import Objective
+from tfwv.nn.objectives.tree_search import best_leaves
 from tfwv.nn.objectives.word_tree import WordTree
 from tfwv.nn.ops.random_stream import RandomStream
 from tfwv.nn.ops.tensors import array_weight, look_up, shape_of
@@ -53,7 +55,7 @@ class HierarchicalSoftmax(Objective):
         self.sampled_nodes = None if sampled_nodes is None else check_whole("sampled_nodes", sampled_nodes)
         self.random = RandomStream(seed, purpose=2)
         nodes = WordTree.huffman(self.counts) if tree == "huffman" else WordTree.balanced(vocabulary_size)
-        self._paths, self._levels = nodes.paths(), nodes.levels
+        self._nodes, self._paths = nodes, nodes.paths()
 
     def build(self, hidden_shape: tuple) -> None:
         super().build(hidden_shape)
@@ -111,7 +113,7 @@ class HierarchicalSoftmax(Objective):
         logits = tf.transpose(tf.reshape(logits, [-1, nodes]))
         # From the root down, a level at a time, so that each node is visited once and not once for each word.
         reached, leaves, words = tf.zeros_like(logits[:1]), [], []
-        for level_nodes, inner, ends, level_words in self._levels():
+        for level_nodes, inner, ends, level_words in self._nodes.levels():
             turns = tf.gather(logits, level_nodes)
             right = reached + tf.math.log_sigmoid(turns)
             children = tf.concat([right - turns, right], 0)
@@ -120,6 +122,17 @@ class HierarchicalSoftmax(Objective):
             words.append(level_words)
         total = tf.gather(tf.concat(leaves, 0), np.argsort(np.concatenate(words)))
         return tf.reshape(tf.transpose(total), [*shape, self.vocabulary_size])
+
+    def _top_k(self, hidden: tf.Tensor, k: int, exclude: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
+        if private.in_xla() or not self.built:
+            return super()._top_k(hidden, k, exclude)
+        *shape, dim = shape_of(tf.convert_to_tensor(hidden))
+        flat = tf.reshape(hidden, [1, -1, dim])
+
+        def logits(nodes: tf.Tensor) -> tf.Tensor:
+            return self.logits(flat, nodes[None, :, None])[0]
+
+        return best_leaves(self._nodes.children, logits, shape, k, exclude, self.variable_dtype)
 
     def initial_bias(self) -> np.ndarray:
         left, right = self._side_sums(np.exp(super().initial_bias())[:, None])[0]

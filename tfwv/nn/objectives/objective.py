@@ -11,8 +11,8 @@ from tfwv import private
 from tfwv.checks import check_whole
 from tfwv.errors import InputError
 from tfwv.losses import log_normalizer, softmax_loss
-from tfwv.nn.objectives.top_k import TopK, best_ids
-from tfwv.nn.ops.block_products import scores
+from tfwv.nn.objectives.top_k import TopK, best_ids, padded_ids
+from tfwv.nn.ops.block_products import own_scores, scores
 from tfwv.nn.ops.id_guard import IdGuard
 from tfwv.nn.ops.tensors import LeanStore, array_weight, gather_rows, shape_of
 
@@ -151,11 +151,12 @@ class Objective(keras.layers.Layer):
     def logits(self, hidden: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
         """Scores [blocks, n, centers] of the table rows `ids`: [blocks, n, 1] or [blocks, n, centers]."""
         hidden = tf.cast(hidden, self.compute_dtype)
-        rows = tf.cast(gather_rows(self.table, ids, self.frozen), self.compute_dtype)
+        by_center = tf.linalg.matrix_transpose(ids)
+        rows = tf.cast(gather_rows(self.table, by_center, self.frozen), self.compute_dtype)
         if ids.shape[-1] == 1:
-            logits = scores(tf.squeeze(rows, 2), hidden)
+            logits = scores(tf.squeeze(rows, 1), hidden)
         else:
-            logits = tf.reduce_sum(rows * hidden[:, None], -1)
+            logits = tf.linalg.matrix_transpose(own_scores(rows, hidden))
         logits = tf.cast(logits, self.variable_dtype)
         return logits if self.bias is None else logits + gather_rows(self.bias, ids, self.frozen)
 
@@ -188,6 +189,9 @@ class Objective(keras.layers.Layer):
         if isinstance(hidden, keras.KerasTensor):
             constant = exclude is not None and not isinstance(exclude, keras.KerasTensor)
             return TopK(self, k)(hidden, exclude=tf.constant(exclude) if constant else exclude)
+        return self._top_k(hidden, k, None if exclude is None else padded_ids(exclude))
+
+    def _top_k(self, hidden: tf.Tensor, k: int, exclude: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
         return best_ids(self.log_probabilities(hidden), k, exclude)
 
     def initial_bias(self) -> np.ndarray:

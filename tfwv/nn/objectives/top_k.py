@@ -8,20 +8,20 @@ import tensorflow as tf
 from tfwv.nn.ops.tensors import shape_of
 
 
-def best_ids(scores: tf.Tensor, k: int, exclude: Any = None) -> tuple[tf.Tensor, tf.Tensor]:
+def padded_ids(ids: Any) -> tf.Tensor:
+    """Lists of ids, ragged or not, as one int32 tensor padded with -1."""
+    ids = tf.ragged.constant(ids, tf.int64) if isinstance(ids, list) else ids
+    return tf.cast(ids.to_tensor(-1) if isinstance(ids, tf.RaggedTensor) else tf.convert_to_tensor(ids), tf.int32)
+
+
+def best_ids(scores: tf.Tensor, k: int, exclude: tf.Tensor | None = None) -> tuple[tf.Tensor, tf.Tensor]:
     """The `k` highest of `scores` [..., ids] and their ids; -1 where none is left or a score is NaN."""
     *shape, size = shape_of(scores)
     if exclude is not None:
-        exclude = tf.ragged.constant(exclude, tf.int64) if isinstance(exclude, list) else exclude
-        exclude = (
-            exclude.to_tensor(-1) if isinstance(exclude, tf.RaggedTensor) else tf.convert_to_tensor(exclude)
-        )
         if 1 < exclude.shape.rank < scores.shape.rank:  # a history stands for each of its time steps
             exclude = exclude[:, None]
         flat, count = tf.reshape(scores, [-1, size]), shape_of(exclude)[-1]
-        ids = tf.reshape(
-            tf.broadcast_to(tf.cast(exclude, tf.int32), [*shape, count]), [shape_of(flat)[0], count]
-        )
+        ids = tf.reshape(tf.broadcast_to(exclude, [*shape, count]), [shape_of(flat)[0], count])
         places = tf.stack(
             [tf.range(tf.shape(ids)[0])[:, None] + 0 * ids, tf.maximum(tf.minimum(ids, size - 1), 0)], -1
         )

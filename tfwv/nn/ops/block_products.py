@@ -14,8 +14,9 @@ from tfwv.private import with_custom_gradient
 
 
 def _transposed(matrices: tf.Tensor) -> tf.Tensor:
-    matrices = tf.linalg.matrix_transpose(matrices)
-    return materialized(matrices) if devices.kind() == "CPU" else matrices
+    if devices.kind() != "CPU":
+        return tf.linalg.matrix_transpose(matrices)
+    return materialized(tf.linalg.matrix_transpose(materialized(matrices)))
 
 
 def scores(rows: tf.Tensor, hidden: tf.Tensor) -> tf.Tensor:
@@ -23,6 +24,22 @@ def scores(rows: tf.Tensor, hidden: tf.Tensor) -> tf.Tensor:
 
     def products(rows: tf.Tensor, hidden: tf.Tensor) -> tuple[tf.Tensor, Callable]:
         return tf.matmul(rows, hidden, transpose_b=True), lambda up: (up @ hidden, _transposed(up) @ rows)
+
+    return with_custom_gradient(products, rows, hidden)
+
+
+def own_scores(rows: tf.Tensor, hidden: tf.Tensor) -> tf.Tensor:
+    """The products [blocks, centers, n] of each of `hidden` with its own `rows` [blocks, centers, n, dim].
+
+    Written as a product and a sum, each gradient would store a copy of `hidden` for every row.
+    """
+
+    def products(rows: tf.Tensor, hidden: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        def gradient(up: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            up = materialized(up)
+            return up[..., None] * hidden[:, :, None], tf.squeeze(up[:, :, None] @ rows, 2)
+
+        return tf.linalg.matvec(rows, hidden), gradient
 
     return with_custom_gradient(products, rows, hidden)
 

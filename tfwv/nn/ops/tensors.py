@@ -6,6 +6,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfwv import private
+
 
 def shape_of(tensor: tf.Tensor) -> list[Any]:
     """The shape, with a Python number wherever the size is known."""
@@ -15,8 +17,7 @@ def shape_of(tensor: tf.Tensor) -> list[Any]:
 
 def materialized(tensor: tf.Tensor) -> tf.Tensor:
     """The same values, computed once. XLA would otherwise redo the work inside each loop that reads them."""
-    flat = tf.reshape(tensor, [-1])
-    return tf.reshape(tf.tensor_scatter_nd_add(flat, [[0]], tf.zeros([1], tensor.dtype)), shape_of(tensor))
+    return private.optimization_barrier(tensor) if private.in_xla() else tensor
 
 
 def array_weight(layer: keras.Layer, name: str, value: np.ndarray, trainable: bool = False) -> keras.Variable:

@@ -7,6 +7,8 @@ from tfwv.text.phrases import DELIMITER, Phrases
 from tfwv.text.token_pattern import TokenPattern
 from tfwv.text.tokenizer import Tokenizer
 
+PARTS = 4
+
 _replace = tf.strings.regex_replace
 
 
@@ -36,11 +38,25 @@ def tokenize(texts: tf.Tensor, tokenizer: Tokenizer) -> tf.RaggedTensor:
     texts = normalize(texts, tokenizer)
     if tokenizer.pattern:
         return _matches(texts, tokenizer.pattern)
+    # A regular expression gets one thread, so parts of the batch go side by side.
+    edges = tf.size(texts) * tf.range(PARTS + 1) // PARTS
+    parts = tf.split(texts, edges[1:] - edges[:-1], num=PARTS)
+    return _split_at_spaces(tf.concat([_spaced(part, tokenizer) for part in parts], 0))
+
+
+def _spaced(texts: tf.Tensor, tokenizer: Tokenizer) -> tf.Tensor:
+    """Normalized texts, with a space after each token."""
     if tokenizer.kind == "cjk":
         texts = _replace(texts, *patterns.CHARACTER)
     # A match costs more than its length does, so each takes in the plain words before its token.
     texts = _replace(texts, f"(?:[0-9A-Za-z]* )*(?:{tokenizer.token})", r"\0 ")
-    return tf.strings.split(texts if tokenizer.version == 1 else _replace(texts, *patterns.ELISION))
+    return texts if tokenizer.version == 1 else _replace(texts, *patterns.ELISION)
+
+
+def _split_at_spaces(texts: tf.Tensor) -> tf.RaggedTensor:
+    """Quicker than `tf.strings.split`, which looks for every kind of space and then checks its result."""
+    places, words, shape = tf.raw_ops.StringSplit(input=texts, delimiter=" ")
+    return tf.RaggedTensor.from_value_rowids(words, places[:, 0], shape[0], validate=False)
 
 
 def _matches(texts: tf.Tensor, pattern: TokenPattern) -> tf.RaggedTensor:
