@@ -85,6 +85,19 @@ def test_in_xla():
     assert seen == [False, True]
 
 
+def test_optimization_barrier():
+    doubled = tf.function(lambda x: 2 * private.optimization_barrier(x + 1), jit_compile=True)
+    assert doubled(tf.ones(3)).numpy().tolist() == [4, 4, 4]
+    assert "opt-barrier" in doubled.experimental_get_compiler_ir(tf.ones(3))()
+
+
+def test_call_with_variables():
+    traced, other, shared = tf.Variable(1.0), tf.Variable(10.0), tf.Variable(2.0)
+    program = tf.function(lambda x: traced.assign_add(x * shared)).get_concrete_function(tf.constant(0.0))
+    assert private.call_with_variables(program, [tf.constant(3.0)], [(traced, other)]) == 16
+    assert (traced, other) == (1, 16)
+
+
 def test_host_counter():
     with tf.distribute.MirroredStrategy(["CPU:0"]).scope():
         counter = private.host_counter()
@@ -191,9 +204,9 @@ def test_decays(weights):
     assert [private.decays(optimizer, each) for each in weights] == [True, False]
 
 
-def test_count_step():
+def test_count_step_and_step_counter():
     private.count_step(optimizer := keras.optimizers.SGD())
-    assert optimizer.iterations.numpy() == 1
+    assert optimizer.iterations.numpy() == private.step_counter(optimizer).numpy() == 1
 
 
 class Holder(keras.Layer):

@@ -130,14 +130,14 @@ def decays(optimizer: keras.Optimizer, variable: keras.Variable) -> bool:
     return bool(optimizer.weight_decay) and optimizer._use_weight_decay(variable)
 
 
-def steps(optimizer: keras.Optimizer) -> keras.Variable:
+def step_counter(optimizer: keras.Optimizer) -> keras.Variable:
     """The variable behind `iterations`."""
     return optimizer._iterations
 
 
 def count_step(optimizer: keras.Optimizer) -> None:
     """Advances this replica's own copy of `iterations`, with no exchange."""
-    counter = steps(optimizer).value
+    counter = step_counter(optimizer).value
     tf.raw_ops.AssignAddVariableOp(resource=counter.handle, value=tf.ones((), counter.dtype))
 
 

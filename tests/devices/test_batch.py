@@ -4,7 +4,6 @@ import pytest
 import tensorflow as tf
 
 import tfwv
-from tests.devices.steps import compiled, nodes, traced
 from tfwv import devices
 from tfwv.data import windows
 from tfwv.errors import Interrupted
@@ -30,13 +29,12 @@ def test_the_batch_follows_the_device(device):
     assert centers("TPU") == 8192  # any more would leave an epoch under 100 steps
 
 
-def test_only_a_cpu_transposes_by_a_product(device, topics):
-    products = {}
-    for kind in ("CPU", "GPU"):
-        device(kind)
-        graph = traced(compiled("skip-gram", topics.vocabulary))
-        products[kind] = sum("MatMul" in node.op for node in nodes(graph))
-    assert products["GPU"] < products["CPU"]
+def test_a_short_run_of_cbow_keeps_its_steps(device):
+    corpus = tfwv.Corpus.from_tokens([["a", "b"] * 5000] * 90)
+    device("GPU")
+    for epochs, centers in [(1, 1024), (10, 4096)]:
+        model = tfwv.models.CBOW(corpus.vocabulary, subsample=0, epochs=epochs)
+        assert model.training_data(windows(corpus)).element_spec["centers"].shape.num_elements() == centers
 
 
 def test_a_resume_keeps_the_first_devices_batch(device, topics, tmp_path, monkeypatch):

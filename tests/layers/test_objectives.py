@@ -155,3 +155,23 @@ def test_masks_and_weights_scale_each_example(kind):
     np.testing.assert_allclose(weighted, plain * np.array([[2, 2, 0], [0.5] * 3]), rtol=1e-6)
     with pytest.raises(tfwv.InputError, match=r"0 to 39\. Received: -100"):
         head(hidden, targets)
+
+
+@pytest.mark.parametrize("tree", ["huffman", "balanced"])
+def test_the_search_of_the_tree_finds_what_sorting_every_word_would(tree):
+    head = randomized(HierarchicalSoftmax(SIZE, counts=COUNTS, tree=tree))
+    logs, order = head.log_probabilities(HIDDEN).numpy(), np.argsort(-head.log_probabilities(HIDDEN))
+    histories = [row[:length].tolist() for row, length in zip(order, [0, 1, 5, 20, 38, 40, 2], strict=True)]
+    histories[0] += [-1, 999]
+    any_batch = tf.function(
+        lambda x: head.top_k(x, 3, histories), input_signature=[tf.TensorSpec([None, DIM])]
+    )
+    for values, ids in (head.top_k(HIDDEN, 3, histories), any_batch(HIDDEN)):
+        for row, history in enumerate(histories):
+            best = [word for word in order[row] if word not in history][:3]
+            assert ids[row].numpy().tolist() == best + [-1] * (3 - len(best))
+            np.testing.assert_allclose(values[row, : len(best)], logs[row, best], rtol=1e-4, atol=1e-5)
+    np.testing.assert_array_equal(head.top_k(HIDDEN[None], SIZE)[1], order[None])
+    np.testing.assert_array_equal(tf.function(head.top_k, jit_compile=True)(HIDDEN, 4)[1], order[:, :4])
+    assert head.top_k(HIDDEN[:0], 2)[1].shape == (0, 2)
+    assert head.top_k(HIDDEN * np.nan, 2)[1].numpy().tolist() == [[-1, -1]] * len(HIDDEN)

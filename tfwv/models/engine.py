@@ -14,7 +14,8 @@ from tfwv.checks import check_whole
 from tfwv.errors import InputError
 from tfwv.models.averaging import ReplicaMerger
 from tfwv.models.batches import Batches
-from tfwv.models.lanes import Lanes, default_lanes
+from tfwv.models.lane_count import default_lanes
+from tfwv.models.lanes import Lanes
 from tfwv.models.merging import Trainer
 from tfwv.models.schedule import Schedule
 from tfwv.models.step import BatchTotals, Means, Step
@@ -91,7 +92,9 @@ class Engine:
                 model.optimizer.build(model.trainable_weights)
             self._schedule = Schedule(model.optimizer)
             self._step = Step(model, batch_totals, self.jit_compile, alone=self.merges)
-            self._allows_lanes = self._step.is_plain and not (tf.distribute.has_strategy() or model.run_eagerly)
+            self._allows_lanes = self._step.is_plain and not (
+                tf.distribute.has_strategy() or model.run_eagerly
+            )
         self._given_lanes = None if lanes is None else check_whole("lanes", lanes, most=MAX_LANES)
         self.lanes = lanes or 1
         if self.lanes > 1 and not self._allows_lanes:
@@ -184,7 +187,9 @@ class Engine:
         model, runner = self.model, self._runner(training=True)
         self.lanes = self._given_lanes or 1
         if self._given_lanes is None and self._allows_lanes and self.jit_compile:
-            self.lanes = default_lanes(model, batches.dataset.element_spec, self.height, batches.steps, epochs)
+            self.lanes = default_lanes(
+                model, runner, batches, epochs, [self._schedule.left, self._schedule.total]
+            )
         if self.lanes > 1:
             return Lanes(runner, model, self.lanes, self._schedule.left)
         return ReplicaMerger(runner, model, self.average_every or 1) if self.merges else Trainer(runner)

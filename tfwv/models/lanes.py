@@ -13,40 +13,16 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfwv import devices, private
-from tfwv.models.memory import memory_limit
+from tfwv import private
 from tfwv.models.merging import Trainer, compiled, merged_growth, merged_move, row_squares
 from tfwv.models.step_runner import StepRunner
 from tfwv.nn.ops.random_stream import RandomStream
-from tfwv.threads import thread_count
 
-MOST_LANES = 16
-LEAST_HEIGHT = 16  # whoever asks for fewer steps between callbacks wants them on time
-STACKS_FOR_ONE = 20  # n lanes need n² times as many stacks in a run, or the scores fall
-MEMORY_SHARE = 0.25
 WARM_UP = 4  # copies stay apart for at most a quarter of the steps so far, since at first all changes quickly
 # Merging is paid for by the work in between, which is counted in the numbers that the batches hold.
 WORK_FOR_A_ROW, WORK_FOR_A_BUSY_ROW = 32, 64
 MOST_ROUNDS = 64  # between merges, as callbacks wait for those
 STREAM_GAP = 1_000_003  # between the random streams of two lanes
-
-
-def default_lanes(model: keras.Model, spec: Any, height: int, steps: int, epochs: int) -> int:
-    """As many lanes as the cores, the length of the run and the memory allow, for batches like `spec`."""
-    sizes = [part.shape.num_elements() for part in tf.nest.flatten(spec)]
-    if None in sizes or height < LEAST_HEIGHT or devices.kind() != "CPU" or model.optimizer.weight_decay:
-        return 1
-    weights = model.trainable_weights
-    limits = (
-        MOST_LANES,
-        thread_count(),
-        tf.config.threading.get_intra_op_parallelism_threads() or MOST_LANES,
-        math.sqrt(steps * epochs / height / STACKS_FOR_ONE),
-        steps / height / WARM_UP,
-        steps * sum(sizes) / (WORK_FOR_A_ROW / 8 * _rows(weights)),  # each epoch ends with a merge
-        MEMORY_SHARE * memory_limit() / (4 * sum(math.prod(weight.shape) for weight in weights)),
-    )
-    return max(int(min(limits)), 1)
 
 
 class Lanes(Trainer):
@@ -63,10 +39,10 @@ class Lanes(Trainer):
         self.count, self.steps_left = count, steps_left
         self.weights = model.trainable_weights
         self.accumulators = [model.optimizer.accumulator(weight).value for weight in self.weights]
-        self.counters = [each.value for each in (*model.metrics_variables, private.steps(model.optimizer))]
-        streams = [layer.step for layer in private.all_layers(model) if isinstance(layer, RandomStream)]
-        streams += [variable for variable in model.variables if variable.name == "seed_generator_state"]
-        self._streams = {stream.value.ref() for stream in streams}
+        self.counters = [
+            each.value for each in (*model.metrics_variables, private.step_counter(model.optimizer))
+        ]
+        self._streams = {stream.value.ref() for stream in random_states(model)}
         self._tables = {each.ref() for each in (*(w.value for w in self.weights), *self.accumulators)}
         self._copies: dict[Any, list[tf.Variable]] = {}
         self._busy: list[tf.Tensor] | None = None  # while the lanes are apart
@@ -88,15 +64,19 @@ class Lanes(Trainer):
         for countdown, (count, _) in zip(self.copies(self.steps_left), stacks, strict=False):
             countdown.assign(left)
             left -= count
+        totals = self.side_by_side(calls)
+        self.steps_left.assign(left)
+        return totals
+
+    def side_by_side(self, calls: Sequence[tuple[Any, tuple]]) -> list[dict[str, float]]:
+        """Runs each of the runner's `prepared` calls in a lane."""
         variables = [[self.copies(variable) for variable in program.variables] for program, _ in calls]
 
         def run_lane(lane: int) -> dict[str, float]:
             own = [(copies[0], copies[lane]) for copies in variables[lane]]
             return self.runner.named(private.call_with_variables(*calls[lane], own))
 
-        totals = list(self._pool.map(run_lane, range(len(calls))))
-        self.steps_left.assign(left)
-        return totals
+        return list(self._pool.map(run_lane, range(len(calls))))
 
     def is_due(self, steps_apart: int, steps_before: int) -> bool:
         return self._busy is None or steps_apart >= min(self._interval, steps_before / WARM_UP)
@@ -132,7 +112,9 @@ class Lanes(Trainer):
             self._refresh(copies[0])
         work = sum(part.shape.num_elements() for part in tf.nest.flatten(stack)) / count  # of a step
         height = self.runner.height
-        self._interval = self.count * min(WORK_FOR_A_ROW * _rows(self.weights) / work, MOST_ROUNDS * height)
+        self._interval = self.count * min(
+            WORK_FOR_A_ROW * table_rows(self.weights) / work, MOST_ROUNDS * height
+        )
         busy = math.ceil(work * height / WORK_FOR_A_BUSY_ROW)
         self._busy = [_largest(sums.numpy(), busy) for sums in self.accumulators]
 
@@ -147,7 +129,7 @@ class Lanes(Trainer):
                 copy.assign(table)
 
     def _merge(self, busy: list[tf.Tensor | None]) -> None:
-        """Merges some rows of each weight in every lane or, for None, all its rows in the first."""
+        """Merges the `busy` rows of each weight, in every lane. None is all its rows, in the first lane."""
 
         def weights(moves: list[tf.Tensor]) -> tf.Tensor:
             return merged_move(tf.add_n(moves), tf.add_n(list(map(row_squares, moves))))
@@ -165,18 +147,26 @@ class Lanes(Trainer):
 def _merge_table(copies: list[tf.Variable], rows: tf.Tensor | None, combined: Callable) -> None:
     *lanes, before = (copy.read_value() if rows is None else tf.gather(copy, rows) for copy in copies)
     values = before + combined([lane - before for lane in lanes])
-    if rows is None:
-        copies[0].assign(values)
-        return
-    for copy in copies:
-        copy.scatter_nd_update(rows[:, None], values)
+    if rows is not None:
+        for copy in copies:
+            copy.scatter_nd_update(rows[:, None], values)
+    else:  # `_spread` hands on a whole table, later. A scalar has no rows, and is merged in every round.
+        for copy in copies[:1] if values.shape.rank else copies:
+            copy.assign(values)
 
 
-def _rows(weights: Sequence[keras.Variable]) -> int:
+def random_states(model: keras.Model) -> list[keras.Variable]:
+    """The variables behind the model's random draws, ours and Keras's."""
+    ours = [layer.step for layer in private.all_layers(model) if isinstance(layer, RandomStream)]
+    return ours + [variable for variable in model.variables if variable.name == "seed_generator_state"]
+
+
+def table_rows(weights: Sequence[keras.Variable]) -> int:
     return sum(weight.shape[0] for weight in weights if len(weight.shape) > 1) or 1
 
 
 def _largest(values: np.ndarray, count: int) -> tf.Tensor | None:
-    """Where the largest of `values` are, in order."""
-    places = np.argpartition(-values.ravel(), min(count, values.size) - 1)[:count]
-    return tf.constant(np.sort(places), tf.int32) if values.ndim else None
+    """Where the largest of `values` are, in order. None for a scalar."""
+    if not values.ndim:
+        return None
+    return tf.constant(np.sort(np.argpartition(-values, min(count, len(values)) - 1)[:count]), tf.int32)

@@ -12,7 +12,7 @@ compiled = partial(tf.function, jit_compile=True, autograph=False)
 
 
 class Trainer:
-    """Runs one stack after another on the model's own weights. Its subclasses train copies, and merge them."""
+    """Runs one stack after another on the model's own weights. Subclasses train copies, and merge them."""
 
     def __init__(self, runner: StepRunner) -> None:
         self.runner = runner

@@ -105,7 +105,7 @@ PRESETS: dict[str, Values] = {
         "model": "cbow",
         "position_dims": lambda dim: dim // 2,
         "window": 10,
-        "epochs": 7,
+        "epochs": 6,
         "joined": True,
         "spelling": True,
         "buckets": 500_000,

@@ -11,7 +11,9 @@ from tfwv.nn.ops.tensors import shape_of
 def padded_ids(ids: Any) -> tf.Tensor:
     """Lists of ids, ragged or not, as one int32 tensor padded with -1."""
     ids = tf.ragged.constant(ids, tf.int64) if isinstance(ids, list) else ids
-    return tf.cast(ids.to_tensor(-1) if isinstance(ids, tf.RaggedTensor) else tf.convert_to_tensor(ids), tf.int32)
+    return tf.cast(
+        ids.to_tensor(-1) if isinstance(ids, tf.RaggedTensor) else tf.convert_to_tensor(ids), tf.int32
+    )
 
 
 def best_ids(scores: tf.Tensor, k: int, exclude: tf.Tensor | None = None) -> tuple[tf.Tensor, tf.Tensor]:
