@@ -46,7 +46,7 @@ def speed(corpus: Path, only: tuple[str, ...]) -> None:
 @click.argument("model", type=click.Choice(["SkipGram", "CBOW"]))
 @click.option("--pairs", multiple=True, type=PATH, help="A word-pair file beyond gensim's two.")
 def profile(corpus: Path, model: str, pairs: tuple[Path, ...]) -> None:
-    """Runs on one core, so that each second is one of work. All that is not a lane's counts as serial."""
+    """Runs on one core, so that each second is one of work. All that no lane does counts as serial."""
     os.sched_setaffinity(0, CORES[:1])
     from tfwv.models.lanes import Lanes
 
@@ -65,13 +65,13 @@ def profile(corpus: Path, model: str, pairs: tuple[Path, ...]) -> None:
     with using_threads(16):
         started = time.perf_counter()
         trained.fit(tfwv.data.windows(text), verbose=0)
-    total = time.perf_counter() - started
-    serial = total - sum(seconds for seconds, _ in rounds)
-    predicted = serial + sum(seconds / width for seconds, width in rounds)
+    total, (compiling, _), *rounds = time.perf_counter() - started, *rounds
+    serial = total - compiling - sum(seconds for seconds, _ in rounds)
+    predicted = compiling + serial + sum(seconds / width for seconds, width in rounds)
     vectors = trained.word_vectors()
     scores = [100 * vectors.evaluate(path).score for path in (*EVALUATION_FILES, *pairs)]
     header("run", "lanes", "fit, s", "serial", "with a core for each lane, s", "mean", "each set")
-    times = f"{total:.1f}", f"{serial / total:.1%}", f"{predicted:.1f}"
+    times = f"{total:.1f}", f"{serial / (total - compiling):.1%}", f"{predicted:.1f}"
     row(
         f"{model}, {corpus.stem}",
         trained.engine.lanes,

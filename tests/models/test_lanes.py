@@ -6,7 +6,8 @@ import tensorflow as tf
 import tfwv
 from tests.toy import topic_purity
 from tfwv.errors import Interrupted
-from tfwv.models import Engine, lane_count, lanes
+from tfwv.models import Engine, copied_weight, lane_count, lanes
+from tfwv.models.merging import Merge
 from tfwv.nn.ops.random_stream import RandomStream
 from tfwv.optimizers import RowAdagrad
 from tfwv.threads import using_threads
@@ -44,6 +45,7 @@ class Climber(keras.Model):
 @pytest.fixture
 def few_busy_rows(monkeypatch):
     monkeypatch.setattr(lanes, "WORK_FOR_A_BUSY_ROW", 0.1)
+    monkeypatch.setattr(copied_weight, "CHUNK", 8)
 
 
 def test_no_step_is_lost_and_each_has_its_own_rate_and_draws(few_busy_rows):
@@ -136,3 +138,10 @@ def test_a_stray_id_in_any_lane_is_an_error(topics, lanes):
     ids[17, 0] = 999  # the second lane's
     with pytest.raises(tfwv.InputError, match="out of range"):
         model.fit(tf.data.Dataset.from_tensor_slices((ids, ids)), epochs=1, verbose=0)
+
+
+def test_like_moves_are_averaged_and_unrelated_ones_summed_along_and_across_the_mean_row():
+    merge = Merge(tf.constant([[4.0, 1, 0], [4, -1, 0]]))  # the mean row is along the first axis
+    moves = [tf.constant([[1.0, 2, 0], [0, 3, 3]]), tf.constant([[1.0, 0, 2], [5, 3, 3]])]
+    merged = merge.result(sum(moves), sum(map(merge.squares, moves)))
+    np.testing.assert_allclose(merged, [[4 + 1, 1 + 2, 2], [4 + 5, -1 + 3, 3]], atol=1e-5)

@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 
 from tfwv import devices
-from tfwv.models.merging import Trainer, compiled, merged_growth, merged_move, row_squares
+from tfwv.models.merging import Merge, Trainer, compiled, merged_growth
 from tfwv.models.step_runner import STATIC_SHAPES, StepRunner
 
 #: Of each weight, with its accumulators.
@@ -49,16 +49,17 @@ class ReplicaMerger(Trainer):
         return compiled(self._apply)(last, *changes)
 
     def _changes(self, last: Values) -> tuple[list[tf.Tensor], ...]:
-        """What this replica has added to the weights, each row's square of that, and to the accumulators."""
+        """What this replica has added to the weights, the `squares` of that, and to the accumulators."""
         moves, growths = zip(*tf.nest.map_structure(tf.subtract, self._values(), last), strict=True)
+        squares = [Merge(before).squares(move) for (before, _), move in zip(last, moves, strict=True)]
         # Half precision halves the traffic, and its error is far below the noise of the steps themselves.
-        return [tf.cast(move, tf.float16) for move in moves], list(map(row_squares, moves)), list(growths)
+        return [tf.cast(move, tf.float16) for move in moves], squares, list(growths)
 
     def _apply(self, last: Values, *changes: list[tf.Tensor]) -> Values:
         for weight, accumulator, (values, sums), move, squares, growth in zip(
             self.weights, self.accumulators, last, *changes, strict=True
         ):
-            values += merged_move(tf.cast(move, values.dtype), squares)
+            values = Merge(values).result(tf.cast(move, values.dtype), squares)
             weight.value.assign(values if weight.constraint is None else weight.constraint(values))
             accumulator.value.assign(sums + merged_growth(growth, self.strategy.num_replicas_in_sync))
         return self._values()
