@@ -6,6 +6,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+LABELS = {"tfwv": "skip-gram"}
+LEFT_OUT = "hierarchical"  # or the labels would crowd each other
+
 corpora = json.loads(Path(sys.argv[1]).read_text())
 figure = Figure(figsize=(6 * len(corpora), 4.2), layout="constrained")
 for axes, (corpus, runs) in zip(
@@ -15,13 +18,13 @@ for axes, (corpus, runs) in zip(
         points = {
             name: (run["seconds"], run["mean"])
             for name, run in runs.items()
-            if name.startswith("tfwv") == ours
+            if name.startswith("tfwv") == ours and LEFT_OUT not in name
         }
         axes.scatter(
             *zip(*points.values(), strict=True), c=color, marker=marker, label="tfwv" if ours else "peers"
         )
         for name, point in points.items():
-            label = "skip-gram" if name == "tfwv" else name.split()[-1].strip("-") if ours else name
+            label = LABELS.get(name, name.split()[-1].strip("-")) if ours else name
             axes.annotate(label, point, (0, 6), textcoords="offset points", ha="center", color=color, size=9)
     axes.set(title=corpus, xscale="log", xlabel="seconds, whole process", ylabel="mean score")
     axes.xaxis.set_major_formatter("{x:g}")

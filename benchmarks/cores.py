@@ -46,7 +46,9 @@ def speed(corpus: Path, only: tuple[str, ...]) -> None:
 @click.argument("model", type=click.Choice(["SkipGram", "CBOW"]))
 @click.option("--pairs", multiple=True, type=PATH, help="A word-pair file beyond gensim's two.")
 def profile(corpus: Path, model: str, pairs: tuple[Path, ...]) -> None:
-    """Runs on one core, so that each second is one of work. All that no lane does counts as serial."""
+    """Runs on one core, so that each second is one of work. After the first round, which compiles,
+    all that no lane does counts as serial.
+    """
     os.sched_setaffinity(0, CORES[:1])
     from tfwv.models.lanes import Lanes
 
@@ -55,7 +57,7 @@ def profile(corpus: Path, model: str, pairs: tuple[Path, ...]) -> None:
     def timed_round(lanes: Lanes, calls: list) -> list:
         started = time.perf_counter()
         totals = run(lanes, calls)
-        rounds.append((time.perf_counter() - started, len(calls)))
+        rounds.append((started, time.perf_counter(), len(calls)))
         return totals
 
     Lanes.side_by_side = timed_round
@@ -65,13 +67,13 @@ def profile(corpus: Path, model: str, pairs: tuple[Path, ...]) -> None:
     with using_threads(16):
         started = time.perf_counter()
         trained.fit(tfwv.data.windows(text), verbose=0)
-    total, (compiling, _), *rounds = time.perf_counter() - started, *rounds
-    serial = total - compiling - sum(seconds for seconds, _ in rounds)
-    predicted = compiling + serial + sum(seconds / width for seconds, width in rounds)
+    ended, (_, compiled, _), *rounds = time.perf_counter(), *rounds
+    serial = ended - compiled - sum(stop - start for start, stop, _ in rounds)
+    predicted = compiled - started + serial + sum((stop - start) / width for start, stop, width in rounds)
     vectors = trained.word_vectors()
     scores = [100 * vectors.evaluate(path).score for path in (*EVALUATION_FILES, *pairs)]
     header("run", "lanes", "fit, s", "serial", "with a core for each lane, s", "mean", "each set")
-    times = f"{total:.1f}", f"{serial / (total - compiling):.1%}", f"{predicted:.1f}"
+    times = f"{ended - started:.1f}", f"{serial / (ended - compiled):.1%}", f"{predicted:.1f}"
     row(
         f"{model}, {corpus.stem}",
         trained.engine.lanes,

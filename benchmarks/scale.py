@@ -33,7 +33,7 @@ with tempfile.TemporaryDirectory(dir=".") as scratch:
     folder, corpus = Path(scratch), Path(sys.argv[1])
     header("run", "seconds", "peak GB", "analogies / WS-353 / SimLex")
     report("defaults", tfwv(corpus, folder))
-    report("65,536 centers a step", tfwv(corpus, folder, "--batch-size 65536"))
+    report("a GPU's batch", tfwv(corpus, folder, "--batch-scale 32"))
     report(
         "one worker, one core",
         timed(["taskset", "-c", 0, *train_command(corpus, folder / "run", "")], folder / "run"),

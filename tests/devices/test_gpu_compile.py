@@ -44,7 +44,7 @@ def for_h100(stablehlo):
 def test_the_loop_compiles_and_copies_no_table(name, monkeypatch):
     monkeypatch.setattr(devices, "kind", lambda strategy=None: "GPU")
     model = compiled(name, Vocabulary.from_words([f"w{index}" for index in range(WORDS)]), DIM)
-    stack = stack_for(model, 2048 * devices.batch_scale(model.recipe.objective))
+    stack = stack_for(model, 1024 * devices.batch_scale(model.recipe.objective))
     loop = model.engine._runner(training=True)._compiled_loop
     program = for_h100(loop.experimental_get_compiler_ir(stack, tf.constant(1))("stablehlo"))
     hlo = program.hlo_modules()[0].to_string()

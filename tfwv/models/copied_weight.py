@@ -44,7 +44,7 @@ class CopiedWeight:
 
 
 def spread_rows(*tables: list[tf.Variable]) -> None:
-    """Compiled, it writes in place. A plain `assign` would share the memory, to be copied at the next write."""
+    """Compiled, it writes in place. Otherwise the copies would share memory, and each allocate again."""
     for own, *others in tables:
         for copy in others:
             copy.assign(own)

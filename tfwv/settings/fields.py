@@ -50,7 +50,7 @@ class Settings:
     encoder: Any = setting(None, "Your own encoder layer.", "job", models=("skipgram", "cbow"))
     objective: Any = setting(str, "How a word is predicted.", choices=OBJECTIVES, **_WINDOWS)
     dim: int | Unset = setting(int, "Dimensions of a vector.", least=1, most=MAX_DIM)
-    seed: int | Unset = setting(int, "Fixes every random draw; on CPU, every byte.")
+    seed: int | Unset = setting(int, "Fixes every random draw; with --lanes, on CPU, every byte.")
 
     window: int | Unset = setting(
         int, "Context words on a side; for lm, the history.", least=1, most=MAX_WINDOW

@@ -115,16 +115,7 @@ class _Job:
         exclude = [] if self.out is None else [self.out]
         material = plan.read(self.reporter, work_dir=self.folder, exclude=exclude, **earlier.tokenizer(plan))
         identity = identity_of(plan, material, getattr(self.workers.strategy, "num_replicas_in_sync", 1))
-        if self.workers.json_from_chief(identity) != identity:
-            raise InputError(
-                "This worker's corpus or settings are not the chief's. Give all the same command."
-            )
-        if self.workers.is_chief:
-            earlier.match_inputs(identity["inputs"], plan)
-        earlier.unfinished, finished = self.workers.json_from_chief(
-            [earlier.unfinished, bool(earlier.finished)]
-        )
-        if finished:
+        if self._is_finished(earlier, plan, identity):
             self.reporter.say(f"'{self.out}' is already finished.")
             return None if self.out is None else WordVectors.load(self.out)
         plan.recipe = recipe = earlier.recipe(plan.recipe)
@@ -144,6 +135,19 @@ class _Job:
                 raise
             cause = str(error) or type(error).__name__
             raise InputError(f"The run was trained, but not saved. {cause}\n{self._rescue()}") from error
+
+    def _is_finished(self, earlier: Earlier, plan: Plan, identity: Identity) -> bool:
+        """Also checks that every worker has this job, and leaves in `earlier` only a run that is this one."""
+        if self.workers.json_from_chief(identity) != identity:
+            raise InputError(
+                "This worker's corpus or settings are not the chief's. Give all the same command."
+            )
+        if self.workers.is_chief:
+            earlier.match_inputs(identity["inputs"], plan)
+        earlier.unfinished, finished = self.workers.json_from_chief(
+            [earlier.unfinished, bool(earlier.finished)]
+        )
+        return finished
 
     def _descend(
         self, plan: Plan, material: Material, identity: Identity, resumes: bool, seconds: float
