@@ -31,6 +31,6 @@ def test_two_mirrored_devices_match_one(pytestconfig):
     np.testing.assert_allclose(np.linalg.norm(rows[0], axis=1), 1, atol=1e-5)
     assert np.min(accumulators) > 0
 
-    assert report["batches"] == [2048, 4096]
+    assert report["batches"] == [1024, 2048]
     first, second = report["draws"]
     assert not set(first) & set(second)

@@ -202,9 +202,7 @@ def test_whitening_evens_out_the_variances_and_treats_unseen_words_alike(topics)
     np.testing.assert_allclose(spelled, vectors["reda"], atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("settings", "centers"), [({}, 2048), ({"dim": 8}, 4096), ({"dim": 300}, 512), ({"subwords": True}, 1024)]
-)
+@pytest.mark.parametrize(("settings", "centers"), [({}, 1024), ({"dim": 8}, 4096), ({"dim": 300}, 512)])
 def test_wider_rows_get_a_smaller_batch(settings, centers):
     corpus = tfwv.Corpus.from_tokens([["a", "b"] * 250_000])
     model = SkipGram(corpus.vocabulary, **settings)

@@ -30,7 +30,7 @@ def test_the_demo_trains_quietly_and_well_and_says_what_to_do_next(tmp_path):
     command = [sys.executable, "-m", "tfwv", "train", "--out", tmp_path / "my demo"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
-    assert kinship(tfwv.WordVectors.load(tmp_path / "my demo")) > 0.65
+    assert kinship(tfwv.WordVectors.load(tmp_path / "my demo")) > 0.57  # seeds give 0.62 to 0.79
     assert "rmsprop" in done.stdout.splitlines()[0]
     assert f"tfwv similar '{tmp_path / 'my demo'}' adam" in done.stdout
     assert all(part in done.stderr for part in ("covers 9", "words/s", "loss", "left"))

@@ -164,7 +164,10 @@ class _Job:
         self.descent = descent = Descent(
             material, plan.recipe, plan.given.given(), plan.start, self.workers, self.reporter, self.folder
         )
-        identity["recipe"] = as_json(plan.recipe.changed(output_share=descent.model.recipe.output_share))
+        share = descent.model.recipe.output_share
+        identity["recipe"] = as_json(
+            plan.recipe.changed(output_share=share, lanes=descent.model.engine.lanes)
+        )
         if resumes:
             descent.restore(self.checkpoint)
         if self.out is not None:
