@@ -39,6 +39,8 @@ def load_model(path: StrPath, custom_objects: Mapping[str, Any] | None = None) -
         elif not (file.is_file() or (file / "config.json").is_file()):
             raise InputError(f"'{shown(path)}' is neither a .keras file nor a run folder.")
         try:
+            if file.is_file():
+                _check_sums(file)
             return keras.saving.load_model(file, custom_objects)
         except InputError:
             raise
@@ -51,6 +53,13 @@ def load_model(path: StrPath, custom_objects: Mapping[str, Any] | None = None) -
             ) from None
         except (ValueError, KeyError, OSError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
             raise InputError(f"'{file}' is damaged, or is not a .keras file: {error!s:.300}") from error
+
+
+def _check_sums(file: Path) -> None:
+    """Keras seeks about in the weights, and after a seek `zipfile` checks nothing."""
+    with zipfile.ZipFile(file) as archive:
+        if member := archive.testzip():
+            raise zipfile.BadZipFile(f"the checksum of {member} is wrong")
 
 
 def save_from_disk(model: keras.Model, path: Path) -> None:
