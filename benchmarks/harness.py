@@ -16,6 +16,8 @@ from gensim.test.utils import datapath
 from tfwv import WordVectors
 
 EVALUATION_FILES = [datapath(name) for name in ("questions-words.txt", "wordsim353.tsv", "simlex999.txt")]
+# gensim holds this process to Python 3.13. TFWV_PYTHON can name another for our side.
+PYTHON = os.environ.get("TFWV_PYTHON", sys.executable)
 PEERS = Path(__file__).with_name("peers.py")
 
 
@@ -68,7 +70,7 @@ def timed(command: Iterable[object], path: Path, **variables: str) -> Result:
 
 
 def train_command(corpus: Path, out: Path, flags: str) -> list[object]:
-    return [sys.executable, "-m", "tfwv", "train", corpus, "--out", out, "--overwrite", *flags.split()]
+    return [PYTHON, "-m", "tfwv", "train", corpus, "--out", out, "--overwrite", *flags.split()]
 
 
 def tfwv(corpus: Path, folder: Path, flags: str = "") -> Result:

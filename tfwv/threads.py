@@ -11,14 +11,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from tfwv.checks import check_whole
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _CGROUP = Path("/sys/fs/cgroup")
 _chosen: int | None = None
@@ -62,7 +58,7 @@ def using_threads(count: int | None) -> Iterator[None]:
         pa.set_cpu_count(before[1])
 
 
-def threaded_map(
+def threaded_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None
 ) -> Iterator[Result]:
     """Maps on `thread_count()` threads, but no more than `most`.

@@ -1,8 +1,8 @@
 import random
 
-import gensim.models.phrases
 import pytest
 
+from tests.peers import gensim_models
 from tfwv.corpus import pieces
 from tfwv.corpus.corpus import Corpus
 from tfwv.errors import InputError
@@ -29,7 +29,7 @@ def test_npmi_equals_gensim(small_batches, threshold):
     rng = random.Random(0)
     units = ["new york", "hong kong", "new", "york city", *"abcdefgh"]
     sentences = [" ".join(rng.choices(units, k=rng.randrange(1, 30))).split() for _ in range(60)]
-    peer = gensim.models.phrases.Phrases(sentences, min_count=5, threshold=threshold, scoring="npmi")
+    peer = gensim_models().Phrases(sentences, min_count=5, threshold=threshold, scoring="npmi")
     corpus = Corpus.from_texts(map(" ".join, sentences), phrases=PhraseSettings("npmi", threshold))
     assert {"_".join(pair) for pair in corpus.vocabulary.phrases.pairs} == set(peer.export_phrases())
     assert "hong_kong" in corpus.vocabulary

@@ -2,16 +2,15 @@ import json
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
 
+from tests.peers import datapath, gensim_models
 from tfwv import InputError, WordVectors
 from tfwv.vectors import evaluation
 from tfwv.vectors.evaluation_files import read_evaluation_file
 
 
 def as_gensim(vectors):
-    copy = KeyedVectors(vectors.dim)
+    copy = gensim_models().KeyedVectors(vectors.dim)
     copy.add_vectors(vectors.words, vectors.vectors)
     return copy
 

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from gensim.models.fasttext import load_facebook_vectors
-from gensim.test.utils import datapath
 
+from tests.peers import datapath, gensim_models
 from tfwv import InputError, WordVectors
 from tfwv.export import export_saved_model
 
@@ -79,7 +78,8 @@ def test_a_saved_model_has_fasttexts_vectors(models, tmp_path):
 
 @pytest.mark.parametrize("name", ["non_ascii_fasttext.bin", "lee_fasttext.bin"])
 def test_a_model_from_before_the_magic_number(name):
-    vectors, keyed = WordVectors.load(datapath(name)), load_facebook_vectors(datapath(name))
+    vectors = WordVectors.load(datapath(name))
+    keyed = gensim_models().fasttext.load_facebook_vectors(datapath(name))
     words = [word for word in vectors.words if word != "</s>"] + UNSEEN[1:3]
     np.testing.assert_allclose(vectors[words], keyed[words], atol=1e-5)
 

@@ -6,11 +6,11 @@ import zipfile
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from tests.peers import gensim_models
 from tfwv import InputError, WordVectors
 from tfwv.io import decoding
 from tfwv.vectors import readers
@@ -68,7 +68,9 @@ def assert_equal(loaded, vectors):
 def test_gensim_reads_ours_and_we_read_gensims(vectors, format, tmp_path):
     binary, headed = format == "word2vec-binary", format != "glove"
     vectors.save(tmp_path / "ours", format)
-    theirs = KeyedVectors.load_word2vec_format(tmp_path / "ours", binary=binary, no_header=not headed)
+    theirs = gensim_models().KeyedVectors.load_word2vec_format(
+        tmp_path / "ours", binary=binary, no_header=not headed
+    )
     assert theirs.index_to_key == WORDS
     np.testing.assert_array_equal(theirs.vectors, vectors.vectors)
     theirs.save_word2vec_format(str(tmp_path / "theirs"), binary=binary, write_header=headed)
@@ -119,7 +121,7 @@ def test_a_key_with_spaces(load):
 def test_gensims_keys_with_spaces(tmp_path, monkeypatch, format, count, dim, key):
     monkeypatch.setattr(readers, "CHUNK_BYTES", 30_000)
     words = [key, *(f"w{i}" for i in range(count)), "plain", f"{key} too"]
-    theirs = KeyedVectors(dim)
+    theirs = gensim_models().KeyedVectors(dim)
     theirs.add_vectors(words, np.random.default_rng(0).normal(size=(len(words), dim)))
     theirs.save_word2vec_format(
         str(tmp_path / "v"), binary="binary" in format, write_header=format != "glove"

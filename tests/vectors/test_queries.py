@@ -2,8 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
+from tests.peers import gensim_models
 from tfwv import InputError, Vocabulary, WordVectors
 from tfwv.text import Phrases, Tokenizer
 from tfwv.text.subwords import Subwords
@@ -18,7 +18,7 @@ def ours():
 
 @pytest.fixture(scope="module")
 def gensim(ours):
-    vectors = KeyedVectors(ours.dim)
+    vectors = gensim_models().KeyedVectors(ours.dim)
     vectors.add_vectors(ours.words, ours.vectors)
     return vectors
 

@@ -37,7 +37,8 @@ def count_cells(
     by_distance = check_choice("weighting", weighting, ("distance", "flat")) == "distance"
     keep = None
     if check_number("subsample", subsample, least=0):
-        keep = keep_chances(corpus.counts, subsample, corpus.counts[RESERVED:].sum()).astype(np.float32)
+        total = int(corpus.counts[RESERVED:].sum())
+        keep = keep_chances(corpus.counts, subsample, total).astype(np.float32)
     window = window or UNORDERED_WINDOW
     if window >= UNORDERED_WINDOW:  # every place in a window costs, filled or not
         window = min(window, _longest_sentence(corpus))

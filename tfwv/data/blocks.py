@@ -34,7 +34,7 @@ class Blocks:
         self.source, self.vocabulary, self.settings = source, vocabulary, settings
         self.window, self.seed = settings.window or 1, settings.seed or 0
         self.counts = source.counts if isinstance(source, Corpus) else vocabulary.counts
-        self.is_counted = isinstance(source, Corpus) or self.counts[RESERVED:].max() > 1
+        self.is_counted = isinstance(source, Corpus) or bool(self.counts[RESERVED:].max() > 1)
         usual = source.markers if isinstance(source, Corpus) else bool(self.counts[START])
         markers = usual if settings.markers is None else settings.markers
         subsample = (settings.subsample or 0) * self.is_counted

@@ -156,7 +156,7 @@ def _open(
     progress: Progress | None,
     only_one: bool = False,
     depth: int = 0,
-) -> Generator[File, None, None]:
+) -> Generator[File]:
     """The files of `source`. What their reader raises does not pass through it."""
     with explained(source.name, source.location), ExitStack() as stack:
         raw = stack.enter_context(source.open())

@@ -119,7 +119,7 @@ class SessionScorer:
         """Whether the vectors' counts are those of the log, to within far less than a target a session."""
         logged = np.array([self._held.counts[word] for word in table.words])
         apart = np.abs(logged - table.counts)[table.counts > 0].sum()
-        return table.counts.max() > 1 and apart < self._held.sessions / 10
+        return bool(table.counts.max() > 1 and apart < self._held.sessions / 10)
 
     def _queries(self, table: VectorTable) -> tuple[list[list[int]], list[set[int]], list[int | None]]:
         histories = [find_items(table, history)[0] for history in self._held.histories]

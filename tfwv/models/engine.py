@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import reduce
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -23,7 +23,7 @@ from tfwv.models.step_runner import StepRunner, add_totals
 from tfwv.settings.fields import MAX_LANES
 
 Logs = dict[str, float]
-Callbacks: TypeAlias = Sequence[keras.callbacks.Callback] | keras.callbacks.CallbackList | None
+type Callbacks = Sequence[keras.callbacks.Callback] | keras.callbacks.CallbackList | None
 
 DIVERGED = 1e6  # a mean loss that no objective reaches with usable weights
 

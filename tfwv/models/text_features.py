@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +16,6 @@ from tfwv.nn.text.text_bag import TextBag
 from tfwv.text import END, Tokenizer
 from tfwv.text.subwords import MAX_WORD_LENGTH
 from tfwv.threads import threaded_map
-
-Result = TypeVar("Result")
 
 _PIECE = 1 << 21  # characters
 _FEW = 2000  # characters: fewer are tokenized sooner without Arrow
@@ -35,7 +33,7 @@ def text_list(texts: Any) -> list[str]:
     return [text if isinstance(text, str) else " ".join(text) for text in sentences(texts)]
 
 
-def map_pieces(function: Callable[[list[str]], Result], texts: list[str]) -> Iterator[Result]:
+def map_pieces[Result](function: Callable[[list[str]], Result], texts: list[str]) -> Iterator[Result]:
     """`function` of each run of `texts`, on all cores. There is always one run."""
     ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 100) // _PIECE
     cuts = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]

@@ -2,11 +2,9 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from tfwv.settings.fields import RULES, Settings
-
-Model = TypeVar("Model", bound=type)
 
 
 def keywords_of(model: str | None) -> list[str]:
@@ -35,7 +33,7 @@ def show_keywords(function: Any, settings: Iterable[str], others: Mapping[str, A
     )
 
 
-def shows_settings(cls: Model) -> Model:
+def shows_settings[Model: type](cls: Model) -> Model:
     """`show_keywords` for a model's constructor."""
     others = {"frozen": 0, "name": None, "dtype": None, "trainable": True}
     show_keywords(vars(cls)["__init__"], keywords_of(getattr(cls, "kind", None)), others)

@@ -40,8 +40,8 @@ def make_strategy(name: str) -> tf.distribute.Strategy:
         case "tpu":
             if "TPU_NAME" not in os.environ and not tf.config.list_physical_devices("TPU"):
                 raise InputError(
-                    "--strategy tpu found no TPU. Install tfwv[tpu], then tensorflow-tpu==2.20.*, "
-                    "and set TPU_NAME=local."
+                    "--strategy tpu found no TPU. On Python 3.13, install tfwv[tpu], then "
+                    "tensorflow-tpu==2.20.*, and set TPU_NAME=local."
                 )
             # With no name the resolver would ask a cloud metadata server.
             resolver = tf.distribute.cluster_resolver.TPUClusterResolver(os.environ.get("TPU_NAME", "local"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Generic
 
 import numpy as np
 
@@ -20,7 +19,7 @@ _HALF_TRUSTED = 20  # a few dozen occurrences can all come from one odd passage
 
 
 @dataclass(frozen=True)
-class Alignment(Generic[Table]):
+class Alignment[Vectors: VectorTable]:
     """The result of `WordVectors.align_to`.
 
     Attributes:
@@ -30,7 +29,7 @@ class Alignment(Generic[Table]):
         distances: Each shared word's plain cosine distance between the two spaces.
     """
 
-    vectors: Table
+    vectors: Vectors
     rotation: np.ndarray = field(repr=False)
     moved: list[tuple[str, float]] = field(repr=False)
     distances: dict[str, float] = field(repr=False)

@@ -5,14 +5,12 @@ BLAS's own threads change the order of its sums, so it is held to one and given 
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tfwv.threads import threaded_map
-
-Result = TypeVar("Result")
 
 _ROWS = 2048
 
@@ -22,7 +20,7 @@ def serial_blas() -> AbstractContextManager:
     return threadpool_limits(1, "blas")
 
 
-def by_blocks(function: Callable[[slice], Result], rows: int) -> list[Result]:
+def by_blocks[Result](function: Callable[[slice], Result], rows: int) -> list[Result]:
     return list(threaded_map(function, (slice(start, start + _ROWS) for start in range(0, rows, _ROWS))))
 
 
