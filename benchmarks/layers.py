@@ -135,7 +135,7 @@ def race(name: str, ours: dict[str, Callable], arrays: Callable, history: int, w
 header("measure", "figure", "")
 small, large = step_cost(10_000), step_cost(1_000_000)
 row(
-    "skip-gram on 4,096 centers, 10k and 1M words",
+    "a step of skip-gram, 10k and 1M words",
     f"{small * 1e3:.2f} and {large * 1e3:.2f} ms",
     f"{large / small:.2f}×",
 )

@@ -1,4 +1,7 @@
-"""Big batches, two workers and a corpus ten times the size: python benchmarks/scale.py CORPUS"""
+"""Big batches, two workers and a corpus ten times the size.
+
+python benchmarks/scale.py CORPUS men.txt simverb.txt
+"""
 
 import json
 import socket
@@ -6,8 +9,20 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import mean
 
-from harness import Result, finish, formatted, header, row, start, tfwv, timed, train_command
+from harness import (
+    EVALUATION_FILES,
+    Result,
+    finish,
+    formatted,
+    header,
+    row,
+    start,
+    tfwv,
+    timed,
+    train_command,
+)
 
 
 def two_workers(flags: str) -> Result:
@@ -26,14 +41,15 @@ def two_workers(flags: str) -> Result:
 
 
 def report(name: str, result: Result) -> None:
-    row(name, f"{result.seconds:.1f}", f"{result.gigabytes:.2f}", formatted(result.scores()))
+    scores = result.scores([*EVALUATION_FILES, *sys.argv[2:]])
+    row(name, f"{result.seconds:.1f}", f"{result.gigabytes:.2f}", f"{mean(scores):.1f}", formatted(scores))
 
 
 with tempfile.TemporaryDirectory(dir=".") as scratch:
     folder, corpus = Path(scratch), Path(sys.argv[1])
-    header("run", "seconds", "peak GB", "analogies / WS-353 / SimLex")
-    report("defaults", tfwv(corpus, folder))
-    report("a GPU's batch", tfwv(corpus, folder, "--batch-scale 32"))
+    header("run", "seconds", "peak GB", "mean", "each set")
+    for model in ("skipgram", "cbow"):
+        report(f"{model} at a GPU's batch", tfwv(corpus, folder, f"--model {model} --batch-scale 32"))
     report(
         "one worker, one core",
         timed(["taskset", "-c", 0, *train_command(corpus, folder / "run", "")], folder / "run"),
@@ -41,4 +57,5 @@ with tempfile.TemporaryDirectory(dir=".") as scratch:
     report("two workers, a core each, `--average-every 4096`", two_workers("--average-every 4096"))
     with (folder / "ten.txt").open("wb") as file:
         file.writelines([corpus.read_bytes() + b"\n"] * 10)
-    report("the corpus ten times over, `--min-count 50`", tfwv(folder / "ten.txt", folder, "--min-count 50"))
+    report("`--preset fast`", tfwv(corpus, folder, "--preset fast"))
+    report("the same, ten times over", tfwv(folder / "ten.txt", folder, "--preset fast --min-count 50"))
