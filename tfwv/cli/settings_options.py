@@ -37,7 +37,8 @@ def _option(name: str, rule: Rule) -> Callable:
     model = next(iter(rule.models), "skipgram")
     scope = f"{', '.join(rule.models)}: " if 0 < len(rule.models) < 3 else ""
     usual = getattr(resolve(Settings(model=model)), name)
-    help = scope + rule.help + (f"  [{model}: {usual}]" if usual and rule.kind is not bool else "")
+    whose = "default" if name == "model" else model
+    help = scope + rule.help + (f"  [{whose}: {usual}]" if usual and rule.kind is not bool else "")
     if rule.kind is bool:
         return click.option(
             f"{flag(name)}/--no-{flag(name)[2:]}", default=None, help=help, show_default=False
