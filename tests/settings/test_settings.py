@@ -42,6 +42,11 @@ def test_a_small_or_flat_corpus_keeps_most_of_its_tokens(counts):
     assert 0.7 <= kept <= (1 if np.ptp(counts) == 0 else 0.8)
 
 
+def test_skipgram_with_subwords_is_eased_only_on_flat_counts():
+    assert resolve(Settings(subwords=True), counts=ZIPF * 2e5).subsample == 1e-4
+    assert resolve(Settings(subwords=True), counts=np.full(40, 500)).subsample > 1e-3
+
+
 def test_only_defaults_follow_the_corpus_and_only_when_it_is_small():
     large, small = (resolve(Settings(model="cbow"), counts=ZIPF * size) for size in (1e7, 2e4))
     assert large == resolve(Settings(model="cbow"))

@@ -9,6 +9,7 @@ from tfwv.settings.defaults import Values
 from tfwv.settings.fields import WINDOW_MODELS
 
 ENOUGH_TOKENS, ENOUGH_SHARE = 7_500_000, 0.7  # for an epoch to keep, either will do
+SUBWORD_SHARE = 0.4  # skip-gram's n-grams pool what words have seen: keeping more is slower and no better
 ENOUGH_CENTERS, MOST_EPOCHS = 1_500_000, 15  # for a whole run
 
 
@@ -44,7 +45,8 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
     subsample = values["subsample"]
     if "subsample" not in chosen:
         steps = (float(f"{digit}e{power}") for power in range(-6, 1) for digit in (1, 2, 3, 5, 7))
-        enough = min(ENOUGH_TOKENS, ENOUGH_SHARE * total)
+        share = SUBWORD_SHARE if model == "skipgram" and values.get("subwords") else ENOUGH_SHARE
+        enough = min(ENOUGH_TOKENS, share * total)
         if kept(subsample) < enough:
             subsample = changes["subsample"] = next(s for s in steps if s > subsample and kept(s) >= enough)
     if model in WINDOW_MODELS:
