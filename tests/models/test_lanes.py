@@ -100,6 +100,20 @@ def test_the_default_follows_the_threads_the_run_and_the_model(monkeypatch):
     assert lanes_for(model, 10**6) == 3
 
 
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [({}, 2), ({"objective": "hierarchical"}, 1), ({"subwords": True, "buckets": 99}, 1)],
+)
+def test_two_threads_share_one_lane_of_a_heavy_model(values, expected, topics, monkeypatch):
+    monkeypatch.setattr(tf.config.threading, "get_intra_op_parallelism_threads", lambda: 0)
+    monkeypatch.setattr(Engine, "_fit_epoch", lambda self, *_: self.totals.update(weight=1))
+    model = tfwv.models.SkipGram(topics.vocabulary, dim=4, **values)
+    model.compile()
+    with using_threads(2):
+        model.fit(tfwv.data.windows(topics), epochs=1, steps_per_epoch=10**5, verbose=0)
+    assert model.engine.lanes == expected
+
+
 def test_lanes_are_refused_where_they_cannot_be_merged(topics):
     model = tfwv.models.SkipGram(topics.vocabulary, dim=4, lanes=2)
     with pytest.raises(tfwv.InputError, match="need RowAdagrad"):

@@ -11,7 +11,9 @@ from tfwv.models.batches import Batches
 from tfwv.models.lanes import WARM_UP, random_states, table_rows
 from tfwv.models.memory import memory_limit
 from tfwv.models.step_runner import StepRunner
+from tfwv.nn.objectives.hierarchical_softmax import HierarchicalSoftmax
 from tfwv.nn.objectives.objective import Objective
+from tfwv.nn.tables.subword_embedding import SubwordEmbedding
 from tfwv.nn.tables.word_embedding import WordEmbedding
 from tfwv.threads import thread_count
 
@@ -20,6 +22,8 @@ LEAST_HEIGHT = 16  # whoever asks for fewer steps between callbacks wants them o
 STACKS_FOR_ONE = 20  # n lanes need n² times as many stacks in a run, or the scores fall
 LEAST_WORK_FOR_A_ROW = 4  # in an epoch, since each ends with a merge
 MEMORY_SHARE = 0.25
+# These gather many rows for each word. Two cores run them quicker as one lane than as two.
+HEAVY_LAYERS = HierarchicalSoftmax, SubwordEmbedding
 
 
 def default_lanes(
@@ -31,9 +35,10 @@ def default_lanes(
     # Every lane would decay every row alike, and the merge takes the mean of like moves.
     if None in sizes or height < LEAST_HEIGHT or devices.kind() != "CPU" or model.optimizer.weight_decay:
         return 1
+    is_heavy = any(isinstance(layer, HEAVY_LAYERS) for layer in private.all_layers(model))
     count = min(
         MOST_LANES,
-        thread_count(),
+        thread_count() / (2 if is_heavy else 1),
         tf.config.threading.get_intra_op_parallelism_threads() or MOST_LANES,
         math.sqrt(batches.steps * epochs / height / STACKS_FOR_ONE),
         batches.steps / height / WARM_UP,
