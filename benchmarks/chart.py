@@ -6,7 +6,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-LABELS = {"tfwv": "skip-gram"}
+LABELS = {"tfwv": "skip-gram", "gensim skip-gram, tuned": "gensim, tuned"}
+BELOW = "gensim skip-gram"  # between two close neighbors
 LEFT_OUT = "hierarchical"  # or the labels would crowd each other
 
 corpora = json.loads(Path(sys.argv[1]).read_text())
@@ -24,8 +25,9 @@ for axes, (corpus, runs) in zip(
             *zip(*points.values(), strict=True), c=color, marker=marker, label="tfwv" if ours else "peers"
         )
         for name, point in points.items():
-            label = LABELS.get(name, name.split()[-1].strip("-")) if ours else name
-            axes.annotate(label, point, (0, 6), textcoords="offset points", ha="center", color=color, size=9)
+            label = LABELS.get(name, name.split()[-1].strip("-") if ours else name)
+            shift = (0, -14 if name == BELOW else 6)
+            axes.annotate(label, point, shift, textcoords="offset points", ha="center", color=color, size=9)
     axes.set(title=corpus, xscale="log", xlabel="seconds, whole process", ylabel="mean score")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.13)
