@@ -48,9 +48,9 @@ def framed(
     ids = tf.reshape(text["ids"], [-1])
     kept = tf.where(tf.random.stateless_uniform(tf.shape(ids), key) < tf.gather(chances, ids))[:, 0]
     edges = tf.range(stretches) * length
-    breaks = tf.cast(ids == START, tf.int32)
-    breaks = tf.tensor_scatter_nd_update(breaks, edges[:, None], tf.ones_like(edges, tf.int32))
-    sentences = tf.gather(tf.cumsum(breaks), kept)
+    # A running sum is the slowest step, so it runs over only what is kept.
+    breaks = tf.searchsorted(kept, tf.concat([tf.where(ids == START)[:, 0], edges], 0))
+    sentences = tf.cumsum(tf.math.unsorted_segment_sum(tf.ones_like(breaks), breaks, tf.size(kept) + 1))[:-1]
 
     firsts, stops = (tf.searchsorted(kept, edges + edge) for edge in (margin, length - margin))
     starts = tf.ragged.range(firsts, stops, BLOCK)
