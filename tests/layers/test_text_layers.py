@@ -64,6 +64,15 @@ def test_rows_line_up_with_a_text_vectorization(as_list):
     assert layer(vectorize(["dog emu cat yak"])).numpy().tolist() == [[[1, 2], [0, 0], [3, 4], [0, 0]]]
 
 
+def test_each_token_that_is_kept_sends_its_gradient_to_its_row(vectors):
+    layer = vectors.as_text_embedding(sequence_length=3, trainable=True)
+    with tf.GradientTape() as tape:
+        outputs = layer(["cat the cat the", "cat"])
+    assert not outputs[1, 1:].numpy().any()
+    gradient = tf.convert_to_tensor(tape.gradient(outputs, layer.embeddings.value))
+    assert gradient[:7, 0].numpy().tolist() == [0, 0, 0, 0, 1, 3, 0]
+
+
 def test_unseen_words_get_the_vectors_of_word_vectors(vectors):
     model = averaging(vectors.as_text_embedding())
     expected = [

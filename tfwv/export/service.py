@@ -139,7 +139,7 @@ class Service(tf.Module):
 
     def next_words(self, texts: tf.Tensor) -> Outputs:
         assert self._predict is not None
-        ids = self._lookup.token_ids(self._lookup.tokens(texts))
+        ids = tf.ragged.map_flat_values(self._lookup.token_ids, self._lookup.tokens(texts))
         places = ids.row_limits()[:, None] + tf.range(-self._history, 0, dtype=tf.int64)
         places = tf.where(places >= ids.row_starts()[:, None], places + 1, 0)
         history = tf.gather(tf.concat([[START], ids.values], axis=0), places)

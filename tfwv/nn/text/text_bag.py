@@ -74,7 +74,7 @@ class TextBag(TextToIds):
         # An end mark follows each text, and so comes before the next. The first and last words pair with it.
         places = tf.range(tf.size(texts_of, tf.int64)) + texts_of
         marks = tf.fill([tf.size(places, tf.int64) + tokens.nrows()], tf.constant(END, tf.int64))
-        words = tf.cast(self.lookup.token_ids(tokens).values, tf.int64)
+        words = tf.cast(self.lookup.token_ids(tokens.values), tf.int64)
         rows = tf.tensor_scatter_nd_update(marks, places[:, None], words)
         owners = tf.cumsum(tf.cast(rows == END, tf.int64), exclusive=True)
         if self.bigrams:

@@ -74,16 +74,15 @@ class TextToIds(keras.layers.Layer):
     def padded(self, rows: tf.RaggedTensor) -> tf.Tensor:
         """`rows` padded with zeros, to at least one position, because later layers reject empty sequences."""
         longest = tf.reduce_max(tf.concat([rows.row_lengths(), [1]], axis=0))
-        inner = list(rows.shape[2:])
-        dense = rows.to_tensor(shape=tf.stack([rows.nrows(), self.sequence_length or longest, *inner]))
-        return tf.ensure_shape(dense, [rows.shape[0], self.sequence_length, *inner])
+        dense = rows.to_tensor(shape=tf.stack([rows.nrows(), self.sequence_length or longest]))
+        return tf.ensure_shape(dense, [rows.shape[0], self.sequence_length])
 
     def padded_ids(self, rows: tf.RaggedTensor) -> tf.Tensor:
         ids = self.padded(rows)
         return tf.maximum(ids, tf.one_hot(0, tf.shape(ids)[1], UNKNOWN, PADDING))
 
     def call(self, texts: Any) -> tf.Tensor:
-        return self.padded_ids(self.lookup.token_ids(self.tokens(texts)))
+        return self.padded_ids(tf.ragged.map_flat_values(self.lookup.token_ids, self.tokens(texts)))
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (input_shape[0], self.sequence_length)

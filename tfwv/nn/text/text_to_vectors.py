@@ -54,19 +54,20 @@ class TextToVectors(TextToIds):
 
     def call(self, texts: Any) -> tf.Tensor:
         tokens = self.tokens(texts)
-        rows = self.lookup.token_ids(tokens)
-        ids = rows.values
+        words, places = tf.unique(tokens.values)
+        ids = self.lookup.token_ids(words)
         vectors = tf.gather(self.embeddings.value, ids)
         if self.subwords is not None:
             ngrams, spell = (
                 self.subword_embeddings.value,
                 tf.identity if self.spell_all else self.lookup.spell_tokens,
             )
-            vectors = add_unseen(vectors, tokens.values, ids, self.subwords, ngrams, spell)
-        outputs = self.padded(tokens.with_values(tf.cast(vectors, self.dtype_policy.compute_dtype)))
-        set_keras_mask(
-            outputs, self.padded_ids(rows) != PADDING
-        )  # or Keras has `compute_mask` tokenize again
+            vectors = add_unseen(vectors, words, ids, self.subwords, ngrams, spell)
+        # Padding the numbers of the rows is far quicker than padding the vectors. Row 0 is the padding's.
+        rows = tokens.with_values(places + 1)
+        table = tf.pad(tf.cast(vectors, self.dtype_policy.compute_dtype), [[1, 0], [0, 0]])
+        outputs = tf.gather(table, self.padded(rows))
+        set_keras_mask(outputs, self.padded_ids(rows) != PADDING)  # or `compute_mask` would tokenize again
         return outputs
 
     def compute_mask(self, texts: Any, mask: Any = None) -> Any:

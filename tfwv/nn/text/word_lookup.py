@@ -45,9 +45,8 @@ class WordLookup(tf.Module):
         tokens = tokenize(texts, self._tokenizer)
         return tokens if self._phrases is None else join_phrases(tokens, self._phrases)
 
-    def token_ids(self, tokens: tf.RaggedTensor) -> tf.RaggedTensor:
-        find = self.word_ids if self._lower_case_fallback else self._ids.lookup
-        return tokens.with_values(find(tokens.values))
+    def token_ids(self, tokens: tf.Tensor) -> tf.Tensor:
+        return self.word_ids(tokens) if self._lower_case_fallback else self._ids.lookup(tokens)
 
     def spell_tokens(self, tokens: tf.Tensor) -> tf.Tensor:
         """Tokens that `token_ids` did not find, as it last tried them, and "" for punctuation."""
@@ -60,7 +59,7 @@ class WordLookup(tf.Module):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """`WordVectors.embed_texts` for texts of shape `[n]`, where `table` has no reserved rows."""
         tokens = self.tokens(texts)
-        ids, owners = self.token_ids(tokens).values, tokens.value_rowids()
+        ids, owners = self.token_ids(tokens.values), tokens.value_rowids()
         known = tf.where(ids != UNKNOWN)[:, 0]
         sums, counts = _sums(
             table, tf.gather(ids, known) - RESERVED, tf.gather(owners, known), tokens.nrows()
