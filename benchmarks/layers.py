@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import keras
@@ -98,12 +97,17 @@ def best_of_keras(arrays: Callable, history: int) -> tuple[float, float, str]:
     data = tf.data.Dataset.from_tensor_slices((x, y)).shuffle(len(y), 0).batch(1024, drop_remainder=True)
     steps, data = len(data) // 4, data.cache().repeat()
     next(iter(data.skip(4 * steps + 4)))  # fills the cache, so that the feed costs it nothing
-    for rate, quarters in product(RATES, QUARTERS):
-        decay = keras.optimizers.schedules.PolynomialDecay(rate, quarters * steps, 0)
-        rival = plain(len(train.vocabulary), history, decay)
-        took = seconds(partial(rival.fit, data, steps_per_epoch=quarters * steps, verbose=0))
-        loss = rival.evaluate(*held_arrays, batch_size=1024, verbose=0)
-        trials.append((loss, took, f"after {quarters / 4} epochs at rate {rate}"))
+    for rate in RATES:
+        before = math.inf
+        for quarters in QUARTERS:
+            decay = keras.optimizers.schedules.PolynomialDecay(rate, quarters * steps, 0)
+            rival = plain(len(train.vocabulary), history, decay)
+            took = seconds(partial(rival.fit, data, steps_per_epoch=quarters * steps, verbose=0))
+            loss = rival.evaluate(*held_arrays, batch_size=1024, verbose=0)
+            trials.append((loss, took, f"after {quarters / 4} epochs at rate {rate}"))
+            if loss > before:  # it has begun to overfit
+                break
+            before = loss
     # It too stops as early as it can: the quickest run within 1% of the best perplexity counts.
     return min((trial for trial in trials if trial[0] <= min(trials)[0] + 0.01), key=lambda trial: trial[1])
 
@@ -146,7 +150,7 @@ row(
     f"{sampled / dense:.0f}×",
 )
 
-tokens = Path(sys.argv[1]).read_text().split()[: int(sys.argv[2]) if sys.argv[2:] else 630_000]
+tokens = Path(sys.argv[1]).read_text().split()[: int(sys.argv[2]) if sys.argv[2:] else 105_000]
 stretches = [tokens[i : i + 100] for i in range(0, len(tokens), 100)]
 parts = [
     [word for i, part in enumerate(stretches) if (i % 21 == 0) == is_held for word in part]
