@@ -47,6 +47,13 @@ def test_skipgram_with_subwords_is_eased_only_on_flat_counts():
     assert resolve(Settings(subwords=True), counts=np.full(40, 500)).subsample > 1e-3
 
 
+@pytest.mark.parametrize(
+    ("values", "epochs"), [({}, 10), ({"subwords": True}, 7), ({"objective": "hierarchical"}, 7)]
+)
+def test_costly_steps_get_fewer_extra_epochs(values, epochs):
+    assert resolve(Settings(subsample=0, **values), counts=np.full(300, 500)).epochs == epochs
+
+
 def test_only_defaults_follow_the_corpus_and_only_when_it_is_small():
     large, small = (resolve(Settings(model="cbow"), counts=ZIPF * size) for size in (1e7, 2e4))
     assert large == resolve(Settings(model="cbow"))

@@ -29,8 +29,8 @@ DEFAULTS: list[tuple[Values, Values]] = [
     ),
     (
         {"model": "skipgram", "objective": "hierarchical"},
-        {"learning_rate": 0.5, "accumulator": 30.0, "epochs": 6, "window": 4, "subsample": 1e-4}
-        | {"num_sampled": 5, "output_share": 0.15, "centered": True},
+        {"learning_rate": 0.5, "accumulator": 30.0, "subsample": 1e-4, "num_sampled": 5}
+        | {"output_share": 0.15, "centered": True, "whitening": 0.1},
     ),
     (
         {"model": "cbow"},
@@ -95,6 +95,7 @@ FORMAT_1 = [
     ({}, {"usual_batch": 2048}),
     ({"subwords": True}, {"usual_batch": 1024}),
     ({"model": ("skipgram", "cbow"), "objective": "hierarchical"}, {"usual_batch": 1024}),
+    ({"model": "skipgram", "objective": "hierarchical"}, {"epochs": 6, "window": 4, "whitening": 0.0}),
     ({"model": "glove"}, {"initializer": "random", "learning_rate": 0.33, "epochs": 40}),
 ]
 

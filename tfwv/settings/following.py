@@ -11,6 +11,7 @@ from tfwv.settings.fields import WINDOW_MODELS
 ENOUGH_TOKENS, ENOUGH_SHARE = 7_500_000, 0.7  # for an epoch to keep, either will do
 SUBWORD_SHARE = 0.4  # skip-gram's n-grams pool what words have seen: keeping more is slower and no better
 ENOUGH_CENTERS, MOST_EPOCHS = 1_500_000, 15  # for a whole run
+ENOUGH_COSTLY_CENTERS = 1_000_000  # with subwords or a hierarchical softmax, whose steps take longer
 
 
 def keep_chances(counts: np.ndarray, subsample: float, total: float) -> np.ndarray:
@@ -50,6 +51,8 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
         if kept(subsample) < enough:
             subsample = changes["subsample"] = next(s for s in steps if s > subsample and kept(s) >= enough)
     if model in WINDOW_MODELS:
-        epochs = min(math.ceil(ENOUGH_CENTERS / max(kept(subsample), 1)), MOST_EPOCHS)
+        is_costly = values.get("subwords") or values["objective"] == "hierarchical"
+        centers = ENOUGH_COSTLY_CENTERS if is_costly else ENOUGH_CENTERS
+        epochs = min(math.ceil(centers / max(kept(subsample), 1)), MOST_EPOCHS)
         changes["epochs"] = max(epochs, defaults["epochs"])
     return changes
