@@ -11,6 +11,16 @@ from typing import NoReturn
 
 #: Keras imports these if it can, for inputs that a command never gives it, and they take over a second.
 _UNNEEDED = {"scipy.signal", "matplotlib.pyplot", "pandas", "sklearn"}
+#: The import would add these. Adding one moves the C library's list of variables, which crashes a thread that
+#: is reading it. So they exist before the threads part; changing a value is safe.
+_ADDED_VARIABLES = {
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "ENABLE_RUNTIME_UPTIME_TELEMETRY": "1",
+    "TF2_BEHAVIOR": "1",
+    "TPU_ML_PLATFORM": "",
+    "TPU_ML_PLATFORM_VERSION": "",
+    "HDF5_PLUGIN_PATH": os.devnull,
+}
 
 _is_command = False
 _importing: threading.Thread | None = None
@@ -28,7 +38,10 @@ def begin_import() -> None:
     if _is_command and _importing is None:
         os.environ["KERAS_BACKEND"] = "tensorflow"  # whatever the user's keras.json prefers
         os.environ.pop("TF_USE_LEGACY_KERAS", None)
-        _importing = threading.Thread(target=_import_quietly)
+        wants_logs = "TF_CPP_MIN_LOG_LEVEL" in os.environ
+        for name, value in _ADDED_VARIABLES.items():
+            os.environ.setdefault(name, value)
+        _importing = threading.Thread(target=_import if wants_logs else _import_quietly)
         _importing.start()
 
 
@@ -55,10 +68,7 @@ def exit_now(status: int) -> NoReturn:
 
 
 def _import_quietly() -> None:
-    if "TF_CPP_MIN_LOG_LEVEL" in os.environ:  # the user wants the logs
-        return _import()
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    with _only_python_on_standard_error():  # some libraries log while they load, before that setting is read
+    with _only_python_on_standard_error():  # some libraries log while they load, before they read the level
         _import()
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
