@@ -18,7 +18,7 @@ from tfwv.data import pairs, windows
 from tfwv.models import NeuralLM, Predictor, SkipGram
 
 QUARTERS = (1, 2, 4, 6, 8, 12)  # of an epoch
-RATES = (0.003, 0.01, 0.03)  # Adam's
+RATES = (0.003, 0.01, 0.03, 0.1)  # Adam's
 random = np.random.default_rng(0)
 
 
@@ -150,13 +150,14 @@ row(
     f"{sampled / dense:.0f}×",
 )
 
-tokens = Path(sys.argv[1]).read_text().split()[: int(sys.argv[2]) if sys.argv[2:] else 105_000]
+tokens = Path(sys.argv[1]).read_text().split()[: int(sys.argv[2]) if sys.argv[2:] else 31_500]
 stretches = [tokens[i : i + 100] for i in range(0, len(tokens), 100)]
 parts = [
     [word for i, part in enumerate(stretches) if (i % 21 == 0) == is_held for word in part]
     for is_held in (0, 1)
 ]
-train = tfwv.Corpus.from_tokens([parts[0]], min_count=1, max_vocab=10_000)
+# Training must meet unknown words too, or the held-out ones have no probability.
+train = tfwv.Corpus.from_tokens([parts[0]], min_count=2, max_vocab=10_000)
 held = tfwv.Corpus.from_tokens([parts[1]], vocabulary=train.vocabulary)
 race("skip-gram", {"softmax": lambda: SkipGram(train.vocabulary, objective="softmax")}, pair_arrays, 1, 1)
 models = {
