@@ -32,5 +32,5 @@ for axes, (corpus, runs) in zip(
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.13)
     axes.spines[["top", "right"]].set_visible(False)
-figure.axes[0].legend(loc="lower right", frameon=False)
+figure.axes[0].legend(loc="lower left", frameon=False)
 figure.savefig(sys.argv[2], dpi=90)
