@@ -77,12 +77,8 @@ class TextToIds(keras.layers.Layer):
         dense = rows.to_tensor(shape=tf.stack([rows.nrows(), self.sequence_length or longest]))
         return tf.ensure_shape(dense, [rows.shape[0], self.sequence_length])
 
-    def padded_ids(self, rows: tf.RaggedTensor) -> tf.Tensor:
-        ids = self.padded(rows)
-        return tf.maximum(ids, tf.one_hot(0, tf.shape(ids)[1], UNKNOWN, PADDING))
-
     def call(self, texts: Any) -> tf.Tensor:
-        return self.padded_ids(tf.ragged.map_flat_values(self.lookup.token_ids, self.tokens(texts)))
+        return never_blank(self.padded(tf.ragged.map_flat_values(self.lookup.token_ids, self.tokens(texts))))
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (input_shape[0], self.sequence_length)
@@ -101,6 +97,11 @@ class TextToIds(keras.layers.Layer):
     def from_config(cls, config: dict[str, Any]) -> Self:
         config = config | {"vocabulary": Vocabulary.from_config(config["vocabulary"])}
         return cls(**config)
+
+
+def never_blank(ids: tf.Tensor) -> tf.Tensor:
+    """Padded `ids`, with one unknown word in each row that had none."""
+    return tf.maximum(ids, tf.one_hot(0, tf.shape(ids)[1], UNKNOWN, PADDING))
 
 
 def _allow_string_batches(strategy: tf.distribute.Strategy) -> None:

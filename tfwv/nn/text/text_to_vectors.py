@@ -5,7 +5,7 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
-from tfwv.nn.text.text_to_ids import TextToIds
+from tfwv.nn.text.text_to_ids import TextToIds, never_blank
 from tfwv.nn.text.word_lookup import add_unseen
 from tfwv.private import set_keras_mask
 from tfwv.text import PADDING, Vocabulary
@@ -64,10 +64,10 @@ class TextToVectors(TextToIds):
             )
             vectors = add_unseen(vectors, words, ids, self.subwords, ngrams, spell)
         # Padding the numbers of the rows is far quicker than padding the vectors. Row 0 is the padding's.
-        rows = tokens.with_values(places + 1)
+        rows = self.padded(tokens.with_values(places + 1))
         table = tf.pad(tf.cast(vectors, self.dtype_policy.compute_dtype), [[1, 0], [0, 0]])
-        outputs = tf.gather(table, self.padded(rows))
-        set_keras_mask(outputs, self.padded_ids(rows) != PADDING)  # or `compute_mask` would tokenize again
+        outputs = tf.gather(table, rows)
+        set_keras_mask(outputs, never_blank(rows) != PADDING)  # or `compute_mask` would tokenize again
         return outputs
 
     def compute_mask(self, texts: Any, mask: Any = None) -> Any:
