@@ -34,6 +34,20 @@ def test_position_weights_equal_a_plain_loop():
         )
 
 
+@pytest.mark.parametrize("margin", [1, 5, 9])
+def test_a_banded_bag_and_its_gradient_equal_einsum(margin):
+    span = 6 + 2 * margin
+    in_window = abs(np.arange(span)[:, None] - margin - np.arange(6)) <= margin
+    weights = tf.constant(random.random((2, span, 6)) * in_window, tf.float32)
+    vectors = tf.constant(random.normal(size=(2, span, 5)), tf.float32)
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(vectors)
+        ours = tf.sin(ContextBag(banded=True)(vectors, weights))
+        plain = tf.sin(tf.einsum("bsc,bsd->bcd", weights, vectors))
+    np.testing.assert_allclose(ours, plain, atol=1e-5)
+    np.testing.assert_allclose(tape.gradient(ours, vectors), tape.gradient(plain, vectors), atol=1e-5)
+
+
 def test_a_subword_vector_is_its_row_plus_the_mean_of_its_ngrams():
     words = ["a", "ёжик", "incomprehensible"]
     layer = SubwordEmbedding(words, 4, buckets=1000, sampled_ngrams=4, seed=0)

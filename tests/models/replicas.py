@@ -25,11 +25,11 @@ one, two = tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(["CPU:0"
 corpus = tfwv.Corpus.from_tokens(topic_sentences(500))
 
 
-def trained(strategy, kind, settings):
+def trained(strategy, kind, settings, batch_size):
     with strategy.scope():
         model = kind(corpus.vocabulary, 16, **settings)
         model.compile()
-    dataset = (data.cooccurrences if kind is models.GloVe else data.windows)(corpus, batch_size=256)
+    dataset = (data.cooccurrences if kind is models.GloVe else data.windows)(corpus, batch_size=batch_size)
     held_out = dataset if kind is models.GloVe else None
     logs = model.fit(dataset, epochs=1, validation_data=held_out, verbose=0).history
     return model.get_weights(), [values[-1] for values in logs.values()]
@@ -74,13 +74,14 @@ def forgetful():
 
 
 report = {"models": {}}
-for kind, settings in [
-    (models.CBOW, {"objective": "hierarchical", "position_dims": 4}),
-    (models.GloVe, {}),
-]:
-    (weights, losses), (others, other_losses) = (trained(s, kind, settings) for s in (one, two))
+for name, case in {
+    "hierarchical": (models.CBOW, {"objective": "hierarchical", "position_dims": 4}, 256),
+    "noise dealt among blocks that do not divide evenly": (models.CBOW, {}, 11 * 32),
+    "GloVe": (models.GloVe, {}, 256),
+}.items():
+    (weights, losses), (others, other_losses) = (trained(s, *case) for s in (one, two))
     gap = max(np.abs(a - b).max() for a, b in zip(weights, others, strict=True))
-    report["models"][kind.__name__] = {"gap": float(gap), "losses": [losses, other_losses]}
+    report["models"][name] = {"gap": float(gap), "losses": [losses, other_losses]}
 
 ids, targets, positive = [0, 1], [[-9.0, 5.0], [2.0, 3.0]], {"constraint": keras.constraints.NonNeg()}
 report["restrained"] = {

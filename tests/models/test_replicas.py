@@ -13,7 +13,7 @@ def test_two_mirrored_devices_match_one(pytestconfig):
     assert done.returncode == 0, done.stderr[-3000:]
     report = json.loads(done.stdout)
 
-    assert len(report["models"]) == 2
+    assert len(report["models"]) == 3
     for name, result in report["models"].items():
         assert result["gap"] < 2e-3, name
         assert result["losses"][1] == pytest.approx(result["losses"][0], rel=1e-4), name

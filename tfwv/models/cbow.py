@@ -41,7 +41,7 @@ class CBOW(WindowModel):
         dtype: Any = None,
         **settings: Any,
     ) -> None:
-        bag = ContextBag(position_dims or 0, combine or "mean", dtype=dtype, name="bag")
+        bag = ContextBag(position_dims or 0, combine or "mean", banded=True, dtype=dtype, name="bag")
         own = {"dim": dim, "combine": combine, "position_dims": position_dims, "dtype": dtype}
         super().__init__(vocabulary, bag, objective, **own, **settings)
         self.bag = bag  # the name that its weights have in a `.keras` file

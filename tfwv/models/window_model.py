@@ -9,13 +9,15 @@ import tensorflow as tf
 
 from tfwv.data.framing import BLOCK
 from tfwv.errors import InputError
+from tfwv.models.dealing import dealt, whole_rounds
 from tfwv.models.embedding_model import EmbeddingModel
 from tfwv.models.step import Totals
 from tfwv.nn.encoders.window import Window
 from tfwv.nn.objectives.choosing import Block, block_losses, new_objective
 from tfwv.nn.objectives.objective import Objective, example_weights
+from tfwv.nn.objectives.sampled_objective import SampledObjective
 from tfwv.nn.ops.random_stream import RandomStream
-from tfwv.nn.ops.tensors import materialized, shape_of
+from tfwv.nn.ops.tensors import materialized, padded, shape_of
 from tfwv.settings.keywords import shows_settings
 from tfwv.text import PADDING, UNKNOWN, Vocabulary
 
@@ -64,6 +66,7 @@ class WindowModel(EmbeddingModel):
             self.recipe, self.target_counts(), self.frozen_outputs, self.dtype_policy, hidden
         )
         self.encoder = encoder
+        self._deals = isinstance(self.objective, SampledObjective) and not self.predicts_context
         if hidden != self.dim or not isinstance(self.objective, Objective):
             self.recipe = self.recipe.changed(output_share=0)  # there are no output vectors to mix in
 
@@ -116,18 +119,22 @@ class WindowModel(EmbeddingModel):
         return tf.one_hot(chosen, span, axis=1, dtype=weights.dtype)
 
     def block_totals(self, block: Block, sample_weight: tf.Tensor | None, training: bool) -> Totals:
-        losses = block_losses(self.objective, block, training)
-        if sample_weight is not None:
-            losses *= example_weights(shape_of(losses), losses.dtype, sample_weight)
-        return {"loss": tf.reduce_sum(losses), "weight": tf.reduce_sum(block[2])}
+        hidden, targets, weights = block
+        scales = example_weights(shape_of(hidden)[:2], self.variable_dtype, sample_weight)
+        if training and self._deals:
+            targets, weights = (dealt(part[:, 0])[:, None] for part in (targets, weights))
+            hidden, scales = dealt(hidden), dealt(scales)
+        losses = block_losses(self.objective, (hidden, targets, weights), training)
+        return {
+            "loss": tf.reduce_sum(losses * tf.cast(scales, losses.dtype)),
+            "weight": tf.reduce_sum(weights),
+        }
 
     def _pair_block(
         self, centers: tf.Tensor, contexts: tf.Tensor, weights: tf.Tensor | None = None, *, training: bool
     ) -> tuple[Block, tf.Tensor | None]:
         def blocks(values: tf.Tensor) -> tf.Tensor:
-            return tf.reshape(
-                tf.pad(values, [[0, -shape_of(values)[0] % PAIRS_A_BLOCK]]), [-1, PAIRS_A_BLOCK]
-            )
+            return tf.reshape(padded(values, PAIRS_A_BLOCK), [-1, PAIRS_A_BLOCK])
 
         hidden = self.encoder(self.embedding(blocks(centers), training=training), training=training)
         counted = tf.cast(blocks(centers) != PADDING, self.variable_dtype)
@@ -144,7 +151,9 @@ class WindowModel(EmbeddingModel):
         ranks = {len(getattr(part, "shape", ())) for part in tf.nest.flatten(spec)}
         if isinstance(spec, dict) and spec.keys() - {"weights"} == {"centers", "ids", "sentences"}:
             if spec["ids"].shape.rank == 2:
-                return dataset
+                replicas = self.distribute_strategy.num_replicas_in_sync
+                in_step = replicas > 1 and not (self._engine and self._engine.merges)
+                return whole_rounds(dataset, replicas) if self._deals and in_step else dataset
         elif self.predicts_context and isinstance(spec, tuple) and len(spec) in (2, 3) and ranks == {1}:
             return dataset
         pairs = ", or on tfwv.data.pairs(corpus).batch(n)" if self.predicts_context else ""

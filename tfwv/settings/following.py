@@ -10,6 +10,7 @@ from tfwv.settings.fields import WINDOW_MODELS
 
 ENOUGH_TOKENS, ENOUGH_SHARE = 7_500_000, 0.7  # for an epoch to keep, either will do
 SUBWORD_SHARE = 0.4  # skip-gram's n-grams pool what words have seen: keeping more is slower and no better
+USUAL_SUBSAMPLE = 1e-3  # word2vec's. Short of enough tokens, plain skip-gram keeps as many as that would.
 ENOUGH_CENTERS, MOST_EPOCHS = 1_500_000, 15  # for a whole run
 ENOUGH_COSTLY_CENTERS = 1_000_000  # with subwords or a hierarchical softmax, whose steps take longer
 
@@ -27,6 +28,7 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
 
     Hard subsampling saves time where text is plentiful, and throws away what a smaller corpus or a flatter
     one needs. So it is eased until an epoch keeps enough, and then a very small corpus gets more epochs.
+    Where text is plentiful, plain negative sampling scores as well with one less.
     """
     values, changes = {**defaults, **chosen}, dict[str, Any]()
     model, total = values["model"], float(counts.sum())
@@ -44,15 +46,18 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
         return float(counts @ keep_chances(counts, subsample, total))
 
     subsample = values["subsample"]
+    is_costly = values.get("subwords") or values["objective"] == "hierarchical"
     if "subsample" not in chosen:
         steps = (float(f"{digit}e{power}") for power in range(-6, 1) for digit in (1, 2, 3, 5, 7))
         share = SUBWORD_SHARE if model == "skipgram" and values.get("subwords") else ENOUGH_SHARE
-        enough = min(ENOUGH_TOKENS, share * total)
+        usual = kept(USUAL_SUBSAMPLE) if model == "skipgram" and not is_costly else 0
+        enough = min(ENOUGH_TOKENS, max(share * total, usual))
         if kept(subsample) < enough:
             subsample = changes["subsample"] = next(s for s in steps if s > subsample and kept(s) >= enough)
     if model in WINDOW_MODELS:
-        is_costly = values.get("subwords") or values["objective"] == "hierarchical"
         centers = ENOUGH_COSTLY_CENTERS if is_costly else ENOUGH_CENTERS
         epochs = min(math.ceil(centers / max(kept(subsample), 1)), MOST_EPOCHS)
-        changes["epochs"] = max(epochs, defaults["epochs"])
+        is_plain = values["objective"] == "negative" and not (is_costly or values.get("position_dims"))
+        spare = is_plain and kept(subsample) >= ENOUGH_TOKENS
+        changes["epochs"] = max(epochs, defaults["epochs"] - spare)
     return changes

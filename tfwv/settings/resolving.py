@@ -31,7 +31,7 @@ def resolve(
         counts: How often each word occurs, for the defaults that follow the corpus.
 
     >>> resolve(Settings(model="cbow", window=8)).negatives
-    15
+    5
     """
     preset = PRESETS[given.preset] if given.preset else {}
     if "model" in preset and given.model not in (None, preset["model"]):

@@ -14,6 +14,7 @@ from tfwv.nn.ops.tensors import materialized
 from tfwv.private import with_custom_gradient
 
 MAX_OFFSET = 32  # farther words share this offset's weights
+WIDEST_BAND = 7  # for a wider window one matrix product is quicker, zeros and all
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
@@ -24,14 +25,19 @@ class ContextBag(keras.layers.Layer):
         position_dims: In this many dimensions, a word's vector is first multiplied by a learned vector for
             its offset from the center (Mikolov et al. 2018).
         combine: "mean", or "sum", in which the nearest word counts once.
+        banded: Promises that the weights are 0 outside each center's window, as a `WindowModel`'s are.
+            It is then quicker.
 
     >>> vectors, weights = tf.constant([[[2.0], [0.0], [4.0]]]), tf.constant([[[0.5], [0.0], [0.5]]])
     >>> ContextBag()(vectors, weights).numpy().tolist()
     [[[3.0]]]
     """
 
-    def __init__(self, position_dims: int = 0, combine: str = "mean", **kwargs: Any) -> None:
+    def __init__(
+        self, position_dims: int = 0, combine: str = "mean", banded: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
+        self.banded = banded
         self.combine = check_choice("combine", combine, ("mean", "sum"))
         self.position_dims = check_whole("position_dims", position_dims, least=0)
 
@@ -46,47 +52,61 @@ class ContextBag(keras.layers.Layer):
         """[blocks, centers, dim], of `vectors` [blocks, span, dim] and `weights` [blocks, span, centers]."""
         if self.combine == "sum":
             weights *= materialized(1 / tf.reduce_max(weights, 1, keepdims=True))
-        hidden = weighted_sums(weights, vectors)
+        if self.banded and _margin(weights) <= WIDEST_BAND:
+            hidden = _band_sums(vectors, weights, _offsets(weights))
+        else:
+            hidden = weighted_sums(weights, vectors)
         if not self.position_dims:
             return hidden
-        margin = (weights.shape[1] - weights.shape[2]) // 2
-        offsets = np.delete(np.arange(-margin, margin + 1), margin)
+        offsets = np.setdiff1d(_offsets(weights), 0)
         scales = tf.gather(self.positions, np.clip(offsets, -MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET) - 1
-        extra = _positioned(
-            vectors[..., : self.position_dims], by_offset(weights, offsets), scales, margin + offsets
-        )
+        extra = _band_sums(vectors[..., : self.position_dims], weights, offsets, scales)
         return hidden + tf.pad(extra, [[0, 0], [0, 0], [0, vectors.shape[-1] - self.position_dims]])
 
     def compute_output_shape(self, vectors_shape: tuple, weights_shape: tuple) -> tuple:
         return (vectors_shape[0], weights_shape[-1], vectors_shape[-1])
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"position_dims": self.position_dims, "combine": self.combine}
+        own = {"position_dims": self.position_dims, "combine": self.combine, "banded": self.banded}
+        return super().get_config() | own
 
 
-def _positioned(vectors: tf.Tensor, weights: tf.Tensor, scales: tf.Tensor, starts: np.ndarray) -> tf.Tensor:
-    """Σ_k weights[:, k, c] * scales[k] * vectors[:, starts[k] + c], for each center c.
+def _margin(weights: tf.Tensor) -> int:
+    return (weights.shape[1] - weights.shape[2]) // 2
+
+
+def _offsets(weights: tf.Tensor) -> np.ndarray:
+    return np.arange(-_margin(weights), _margin(weights) + 1)
+
+
+def _band_sums(vectors: tf.Tensor, weights: tf.Tensor, offsets: np.ndarray, *scales: tf.Tensor) -> tf.Tensor:
+    """For each center, the weighted sum of the vectors at `offsets`, each times its row of any `scales`.
 
     The gradient is the same sum run backward. Left to autodiff, it would be a padded copy for each offset.
     """
-    span, centers = vectors.shape[1], weights.shape[2]
-    weights = tf.stop_gradient(materialized(weights))
+    span, centers, starts = vectors.shape[1], weights.shape[2], _margin(weights) + offsets
+    weights = tf.stop_gradient(materialized(by_offset(weights, offsets)))
 
-    def combine(vectors: tf.Tensor, scales: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        vectors, scales = materialized(vectors), materialized(scales)
+    def combine(*tensors: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        vectors, *scales = map(materialized, tensors)
         terms = [weights[:, k, :, None] * vectors[:, s : s + centers] for k, s in enumerate(starts)]
 
-        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        def total(terms: list[tf.Tensor]) -> tf.Tensor:
+            return materialized(sum(term * scales[0][k] if scales else term for k, term in enumerate(terms)))
+
+        def gradient(upstream: tf.Tensor) -> list[tf.Tensor]:
             edge = span - centers
             wide = materialized(tf.pad(upstream, [[0, 0], [edge, edge], [0, 0]]))
             wide_weights = materialized(tf.pad(weights, [[0, 0], [0, 0], [edge, edge]]))
             places = [slice(edge - s, edge - s + span) for s in starts]
-            by_vectors = sum(
-                wide_weights[:, k, p, None] * wide[:, p] * scales[k] for k, p in enumerate(places)
-            )
-            by_scales = [tf.reduce_sum(wide[:, edge:-edge] * term, [0, 1]) for term in terms]
-            return materialized(by_vectors), tf.stack(by_scales)
+            by_vectors = total([wide_weights[:, k, p, None] * wide[:, p] for k, p in enumerate(places)])
+            if not scales:
+                return [by_vectors]
+            return [
+                by_vectors,
+                tf.stack([tf.reduce_sum(wide[:, edge:-edge] * term, [0, 1]) for term in terms]),
+            ]
 
-        return materialized(sum(term * scales[k] for k, term in enumerate(terms))), gradient
+        return total(terms), gradient
 
-    return with_custom_gradient(combine, vectors, scales)
+    return with_custom_gradient(combine, vectors, *scales)

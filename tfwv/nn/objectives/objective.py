@@ -14,7 +14,7 @@ from tfwv.losses import log_normalizer, softmax_loss
 from tfwv.nn.objectives.top_k import TopK, best_ids, padded_ids
 from tfwv.nn.ops.block_products import own_scores, scores
 from tfwv.nn.ops.id_guard import IdGuard
-from tfwv.nn.ops.tensors import LeanStore, array_weight, gather_rows, shape_of
+from tfwv.nn.ops.tensors import LeanStore, array_weight, gather_rows, padded, shape_of
 
 
 class Objective(keras.layers.Layer):
@@ -105,10 +105,7 @@ class Objective(keras.layers.Layer):
 
         def in_blocks(values: tf.Tensor, *inner: int) -> tf.Tensor:
             flat = tf.reshape(values, [-1, *inner])
-            if width is None:
-                return flat[None]
-            padding = [[0, -shape_of(flat)[0] % width]] + [[0, 0]] * len(inner)
-            return tf.reshape(tf.pad(flat, padding), [-1, width, *inner])
+            return flat[None] if width is None else tf.reshape(padded(flat, width), [-1, width, *inner])
 
         ids = in_blocks(self.guard.checked(targets, used))
         loss = self.exact_loss if training is False else self.block_loss

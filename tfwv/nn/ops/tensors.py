@@ -15,6 +15,11 @@ def shape_of(tensor: tf.Tensor) -> list[Any]:
     return [dynamic[axis] if size is None else size for axis, size in enumerate(tensor.shape)]
 
 
+def padded(values: tf.Tensor, multiple: int) -> tf.Tensor:
+    """`values` with zeros, up to a length that is such a multiple."""
+    return tf.pad(values, [[0, -shape_of(values)[0] % multiple]] + [[0, 0]] * (values.shape.rank - 1))
+
+
 def materialized(tensor: tf.Tensor) -> tf.Tensor:
     """The same values, computed once. XLA would otherwise redo the work inside each loop that reads them."""
     return private.optimization_barrier(tensor) if private.in_xla() else tensor
