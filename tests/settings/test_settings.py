@@ -54,6 +54,17 @@ def test_costly_steps_get_fewer_extra_epochs(values, epochs):
     assert resolve(Settings(subsample=0, **values), counts=np.full(300, 500)).epochs == epochs
 
 
+@pytest.mark.parametrize(("model", "epochs"), [("skipgram", [5, 4]), ("cbow", [3, 2])])
+def test_negative_sampling_takes_an_epoch_more_unless_text_is_plentiful(model, epochs):
+    assert [resolve(Settings(model=model), counts=ZIPF * size).epochs for size in (5e5, 2e6)] == epochs
+
+
+def test_skipgram_keeps_all_of_a_small_flat_corpus():
+    counts = np.full(1000, 500)
+    ratio = resolve(Settings(), counts=counts).subsample * counts.sum() / counts
+    assert min(ratio**0.5 + ratio) >= 1
+
+
 def test_only_defaults_follow_the_corpus_and_only_when_it_is_small():
     large, small = (resolve(Settings(model="cbow"), counts=ZIPF * size) for size in (1e7, 2e4))
     assert large == resolve(Settings(model="cbow"))

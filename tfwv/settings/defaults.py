@@ -23,10 +23,10 @@ DEFAULTS: list[tuple[Values, Values]] = [
     # A word's own row learns slowly, so that the n-grams take up whatever spelling can explain.
     ({"subwords": True}, {"word_rate": 0.1, "ngram_rate": 3.0, "word_share": 1.0, "sampled_ngrams": 8}),
     ({"subwords": True}, {"min_n": 3, "max_n": 6, "buckets": 500_000}),
-    ({"model": "skipgram", "objective": "negative"}, {"subsample": 1e-4}),
+    ({"model": "skipgram", "objective": "negative"}, {"epochs": 4, "subsample": 1e-4}),
     (
         {"model": "skipgram", "objective": "negative", "subwords": True},
-        {"accumulator": 5.0, "num_sampled": 32, "centered": True},
+        {"epochs": 5, "accumulator": 5.0, "num_sampled": 32, "centered": True},
     ),
     (
         {"model": "skipgram", "objective": "hierarchical"},
@@ -39,7 +39,11 @@ DEFAULTS: list[tuple[Values, Values]] = [
         | {"epochs": 3, "subsample": 1e-4, "negatives": 15, "output_share": 1.0, "centered": True}
         | {"combine": "mean", "position_dims": 0},
     ),
-    ({"model": "cbow", "objective": "negative"}, {"learning_rate": 0.8, "negatives": 5, "num_sampled": 8}),
+    (
+        {"model": "cbow", "objective": "negative"},
+        {"learning_rate": 0.8, "epochs": 2, "negatives": 5, "num_sampled": 8},
+    ),
+    ({"model": "cbow", "objective": "negative", "subwords": True}, {"epochs": 3}),
     ({"model": "cbow", "objective": "sampled-softmax"}, {"num_sampled": 32}),
     (
         {"model": "cbow", "objective": "hierarchical"},
@@ -49,11 +53,21 @@ DEFAULTS: list[tuple[Values, Values]] = [
     # In plain CBOW's short run the positions barely come to differ, and gain almost nothing.
     (
         {"model": "cbow", "objective": "negative", "position_dims": True},
-        {"epochs": 5, "window": 8, "num_sampled": 16, "learning_rate": 0.6, "rate_scales": {"positions": 0.1}},
+        {
+            "epochs": 5,
+            "window": 8,
+            "num_sampled": 16,
+            "learning_rate": 0.6,
+            "rate_scales": {"positions": 0.1},
+        },
     ),
     # Many weights of a dense layer add up, so they get less of the rate.
     ({"encoder": True}, {"rate_scales": {"encoder/": 0.1, "kernel": 0.1, "inputs": 1.0}}),
     ({"encoder": True, "model": "cbow"}, {"rate_scales": {"encoder/": 0.1, "kernel": 0.1, "inputs": 2.0}}),
+    (  # at more of this higher rate, an attention layer can settle on the wrong words
+        {"encoder": True, "model": "cbow", "objective": "negative"},
+        {"rate_scales": {"encoder/": 0.025, "kernel": 0.1, "inputs": 1.25}},
+    ),
     (
         {"model": "lm"},
         {"learning_rate": 0.12, "accumulator": 0.2, "rate_scales": {"kernel": 0.1, "inputs": 2.0}}
@@ -98,10 +112,13 @@ FORMAT_1 = [
     ({"subwords": True}, {"usual_batch": 1024}),
     ({"model": ("skipgram", "cbow"), "objective": "hierarchical"}, {"usual_batch": 1024}),
     ({"model": "skipgram", "objective": "hierarchical"}, {"epochs": 6, "window": 4, "whitening": 0.0}),
-    ({"model": "skipgram", "objective": "negative"}, {"subsample": 1e-3}),
+    ({"model": "skipgram", "objective": "negative"}, {"epochs": 5, "subsample": 1e-3}),
     ({"model": "skipgram", "objective": "negative", "subwords": True}, {"subsample": 1e-4}),
-    ({"model": "cbow", "objective": "negative"}, {"learning_rate": 0.6, "negatives": 15, "num_sampled": 16}),
-    ({"model": "cbow", "objective": "negative", "position_dims": True}, {"num_sampled": 32}),
+    (
+        {"model": "cbow", "objective": "negative"},
+        {"learning_rate": 0.6, "epochs": 3, "negatives": 15, "num_sampled": 16},
+    ),
+    ({"model": "cbow", "objective": "negative", "position_dims": True}, {"epochs": 5, "num_sampled": 32}),
     ({"model": "glove"}, {"initializer": "random", "learning_rate": 0.33, "epochs": 40}),
 ]
 
@@ -119,3 +136,8 @@ PRESETS: dict[str, Values] = {
     },
     "items": {},  # a kind of data, for which the rows above have defaults under any model
 }
+
+
+def name_of(value: Any) -> Any:
+    """An objective layer takes the defaults of the objective that it derives from."""
+    return getattr(value, "defaults_of", "negative") if callable(value) else value

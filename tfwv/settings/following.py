@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfwv.settings.defaults import Values
+from tfwv.settings.defaults import Values, name_of
 from tfwv.settings.fields import WINDOW_MODELS
 
 ENOUGH_TOKENS, ENOUGH_SHARE = 7_500_000, 0.7  # for an epoch to keep, either will do
@@ -13,6 +13,7 @@ SUBWORD_SHARE = 0.4  # skip-gram's n-grams pool what words have seen: keeping mo
 USUAL_SUBSAMPLE = 1e-3  # word2vec's. Short of enough tokens, plain skip-gram keeps as many as that would.
 ENOUGH_CENTERS, MOST_EPOCHS = 1_500_000, 15  # for a whole run
 ENOUGH_COSTLY_CENTERS = 1_000_000  # with subwords or a hierarchical softmax, whose steps take longer
+_LONGER_RUNS = "subwords", "position_dims", "preset"  # these have no need of an extra epoch on less text
 
 
 def keep_chances(counts: np.ndarray, subsample: float, total: float) -> np.ndarray:
@@ -27,12 +28,11 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
     """What changes in the `defaults` for a corpus whose words have these `counts`.
 
     Hard subsampling saves time where text is plentiful, and throws away what a smaller corpus or a flatter
-    one needs. So it is eased until an epoch keeps enough, and then a very small corpus gets more epochs.
-    Where text is plentiful, plain negative sampling scores as well with one less.
+    one needs. So it is eased until an epoch keeps enough, and then a small corpus gets more epochs.
     """
     values, changes = {**defaults, **chosen}, dict[str, Any]()
-    model, total = values["model"], float(counts.sum())
-    if model == "skipgram" and values["objective"] != "hierarchical" and len(counts) + 4 < 2 * values["dim"]:
+    model, objective, total = values["model"], name_of(values["objective"]), float(counts.sum())
+    if model == "skipgram" and objective != "hierarchical" and len(counts) + 4 < 2 * values["dim"]:
         changes["output_share"] = 1.0  # the fit is exact, and the input vectors alone are underdetermined
     if model in ("lm", "glove") or counts.max(initial=0) <= 1:  # a list of words has no counts
         return changes
@@ -46,7 +46,7 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
         return float(counts @ keep_chances(counts, subsample, total))
 
     subsample = values["subsample"]
-    is_costly = values.get("subwords") or values["objective"] == "hierarchical"
+    is_costly = values.get("subwords") or objective == "hierarchical"
     if "subsample" not in chosen:
         steps = (float(f"{digit}e{power}") for power in range(-6, 1) for digit in (1, 2, 3, 5, 7))
         share = SUBWORD_SHARE if model == "skipgram" and values.get("subwords") else ENOUGH_SHARE
@@ -57,7 +57,6 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
     if model in WINDOW_MODELS:
         centers = ENOUGH_COSTLY_CENTERS if is_costly else ENOUGH_CENTERS
         epochs = min(math.ceil(centers / max(kept(subsample), 1)), MOST_EPOCHS)
-        is_plain = values["objective"] == "negative" and not (is_costly or values.get("position_dims"))
-        spare = is_plain and kept(subsample) >= ENOUGH_TOKENS
-        changes["epochs"] = max(epochs, defaults["epochs"] - spare)
+        is_plain = objective == "negative" and not any(map(values.get, _LONGER_RUNS))
+        changes["epochs"] = max(epochs, defaults["epochs"] + (is_plain and kept(subsample) < ENOUGH_TOKENS))
     return changes

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfwv.errors import InputError
-from tfwv.settings.defaults import DEFAULTS, PRESETS, Values
+from tfwv.settings.defaults import DEFAULTS, PRESETS, Values, name_of
 from tfwv.settings.fields import COUNT_MODELS, RULES, Settings
 from tfwv.settings.following import following
 from tfwv.settings.rule import flag
@@ -53,7 +53,7 @@ def resolve(
     values: dict[str, Any] = {}
     for conditions, row in defaults:
         known = values | chosen
-        if all(_matches(_name_of(known.get(name)), wanted) for name, wanted in conditions.items()):
+        if all(_matches(name_of(known.get(name)), wanted) for name, wanted in conditions.items()):
             values |= row
     if counts is not None:
         values |= following(values, chosen, counts)
@@ -81,11 +81,6 @@ def inheritance(recipe: Settings, given: Collection[str]) -> dict[str, Any]:
     }
 
 
-def _name_of(value: Any) -> Any:
-    """An objective layer takes the defaults of the objective that it derives from."""
-    return getattr(value, "defaults_of", "negative") if callable(value) else value
-
-
 def _matches(value: Any, wanted: Any) -> bool:
     return (
         bool(value) if wanted is True else value in wanted if isinstance(wanted, tuple) else value == wanted
@@ -94,7 +89,7 @@ def _matches(value: Any, wanted: Any) -> bool:
 
 def _lacks(name: str, values: Values) -> str | None:
     """Why a setting has no effect, if it has none."""
-    rule, objective = RULES[name], _name_of(values.get("objective"))
+    rule, objective = RULES[name], name_of(values.get("objective"))
     if rule.models and values["model"] not in rule.models:
         return f"does not apply to --model {values['model']}"
     if values.get("encoder") is not None and list(rule.models) == ["cbow"]:
