@@ -8,6 +8,7 @@ import tfwv
 from tfwv.cli.train import train
 from tfwv.settings import Settings, resolve
 from tfwv.settings.__main__ import page
+from tfwv.training.identity import stored_settings
 
 ZIPF = 1 / np.arange(1, 30_001)
 
@@ -79,3 +80,23 @@ def test_only_defaults_follow_the_corpus_and_only_when_it_is_small():
 def test_a_bad_value_is_named(values):
     with pytest.raises(tfwv.InputError, match=next(iter(values))):
         Settings(**values)
+
+
+@pytest.mark.parametrize(
+    ("stored", "then"),
+    [
+        ({"model": "skipgram"}, (5, 1e-3, 5, 16, 0.4)),
+        ({"model": "skipgram", "subwords": True}, (5, 1e-4, 5, 32, 0.4)),
+        ({"model": "cbow"}, (3, 1e-4, 15, 16, 0.6)),
+        ({"model": "cbow", "position_dims": 8}, (5, 1e-4, 15, 32, 0.6)),
+    ],
+)
+def test_a_run_of_format_1_keeps_the_defaults_of_its_day(stored, then):
+    recipe = stored_settings({"settings": stored})
+    assert (
+        recipe.epochs,
+        recipe.subsample,
+        recipe.negatives,
+        recipe.num_sampled,
+        recipe.learning_rate,
+    ) == then

@@ -41,9 +41,9 @@ DEFAULTS: list[tuple[Values, Values]] = [
     ),
     (
         {"model": "cbow", "objective": "negative"},
-        {"learning_rate": 0.8, "epochs": 2, "negatives": 5, "num_sampled": 8},
+        {"learning_rate": 0.8, "epochs": 2, "subsample": 7e-5, "negatives": 5, "num_sampled": 8},
     ),
-    ({"model": "cbow", "objective": "negative", "subwords": True}, {"epochs": 3}),
+    ({"model": "cbow", "objective": "negative", "subwords": True}, {"epochs": 3, "subsample": 1e-4}),
     ({"model": "cbow", "objective": "sampled-softmax"}, {"num_sampled": 32}),
     (
         {"model": "cbow", "objective": "hierarchical"},
@@ -53,13 +53,8 @@ DEFAULTS: list[tuple[Values, Values]] = [
     # In plain CBOW's short run the positions barely come to differ, and gain almost nothing.
     (
         {"model": "cbow", "objective": "negative", "position_dims": True},
-        {
-            "epochs": 5,
-            "window": 8,
-            "num_sampled": 16,
-            "learning_rate": 0.6,
-            "rate_scales": {"positions": 0.1},
-        },
+        {"learning_rate": 0.6, "rate_scales": {"positions": 0.1}, "epochs": 5, "window": 8}
+        | {"subsample": 1e-4, "num_sampled": 16},
     ),
     # Many weights of a dense layer add up, so they get less of the rate.
     ({"encoder": True}, {"rate_scales": {"encoder/": 0.1, "kernel": 0.1, "inputs": 1.0}}),
@@ -116,7 +111,7 @@ FORMAT_1 = [
     ({"model": "skipgram", "objective": "negative", "subwords": True}, {"subsample": 1e-4}),
     (
         {"model": "cbow", "objective": "negative"},
-        {"learning_rate": 0.6, "epochs": 3, "negatives": 15, "num_sampled": 16},
+        {"learning_rate": 0.6, "epochs": 3, "subsample": 1e-4, "negatives": 15, "num_sampled": 16},
     ),
     ({"model": "cbow", "objective": "negative", "position_dims": True}, {"epochs": 5, "num_sampled": 32}),
     ({"model": "glove"}, {"initializer": "random", "learning_rate": 0.33, "epochs": 40}),
