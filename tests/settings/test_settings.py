@@ -55,9 +55,10 @@ def test_costly_steps_get_fewer_extra_epochs(values, epochs):
     assert resolve(Settings(subsample=0, **values), counts=np.full(300, 500)).epochs == epochs
 
 
-@pytest.mark.parametrize(("model", "epochs"), [("skipgram", [5, 4]), ("cbow", [3, 2])])
+@pytest.mark.parametrize(("model", "epochs"), [("skipgram", [5, 5, 4]), ("cbow", [3, 2, 2])])
 def test_negative_sampling_takes_an_epoch_more_unless_text_is_plentiful(model, epochs):
-    assert [resolve(Settings(model=model), counts=ZIPF * size).epochs for size in (5e5, 2e6)] == epochs
+    sizes = 5e5, 1.1e6, 2e6  # 5, 12 and 22 million tokens
+    assert [resolve(Settings(model=model), counts=ZIPF * size).epochs for size in sizes] == epochs
 
 
 def test_skipgram_keeps_all_of_a_small_flat_corpus():

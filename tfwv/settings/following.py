@@ -58,5 +58,7 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
         centers = ENOUGH_COSTLY_CENTERS if is_costly else ENOUGH_CENTERS
         epochs = min(math.ceil(centers / max(kept(subsample), 1)), MOST_EPOCHS)
         is_plain = objective == "negative" and not any(map(values.get, _LONGER_RUNS))
-        changes["epochs"] = max(epochs, defaults["epochs"] + (is_plain and kept(subsample) < ENOUGH_TOKENS))
+        # The common words that easing keeps make up for an epoch of CBOW, but not for one of skip-gram.
+        is_short = kept(values["subsample"] if model == "skipgram" else subsample) < ENOUGH_TOKENS
+        changes["epochs"] = max(epochs, defaults["epochs"] + (is_plain and is_short))
     return changes
