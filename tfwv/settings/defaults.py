@@ -61,7 +61,7 @@ DEFAULTS: list[tuple[Values, Values]] = [
     ({"encoder": True, "model": "cbow"}, {"rate_scales": {"encoder/": 0.1, "kernel": 0.1, "inputs": 2.0}}),
     (  # at more of this higher rate, an attention layer can settle on the wrong words
         {"encoder": True, "model": "cbow", "objective": "negative"},
-        {"rate_scales": {"encoder/": 0.025, "kernel": 0.1, "inputs": 1.25}},
+        {"rate_scales": {"encoder/": 0.01, "kernel": 0.1, "inputs": 2.0}},
     ),
     (
         {"model": "lm"},
