@@ -7,7 +7,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 LABELS = {"tfwv": "skip-gram", "gensim skip-gram, tuned": "gensim, tuned"}
-BELOW = "gensim skip-gram"  # between two close neighbors
+# Points whose labels would cover a neighbor.
+SHIFTS = {"gensim skip-gram": (0, -14), "tfwv --model glove": (0, -14), "pWord2Vec": (-16, 6)}
 LEFT_OUT = "hierarchical"  # or the labels would crowd each other
 
 corpora = json.loads(Path(sys.argv[1]).read_text())
@@ -26,7 +27,7 @@ for axes, (corpus, runs) in zip(
         )
         for name, point in points.items():
             label = LABELS.get(name, name.split()[-1].strip("-") if ours else name)
-            shift = (0, -14 if name == BELOW else 6)
+            shift = SHIFTS.get(name, (0, 6))
             axes.annotate(label, point, shift, textcoords="offset points", ha="center", color=color, size=9)
     axes.set(title=corpus, xscale="log", xlabel="seconds, whole process", ylabel="mean score")
     axes.xaxis.set_major_formatter("{x:g}")

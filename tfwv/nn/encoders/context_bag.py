@@ -14,7 +14,7 @@ from tfwv.nn.ops.tensors import materialized
 from tfwv.private import with_custom_gradient
 
 MAX_OFFSET = 32  # farther words share this offset's weights
-WIDEST_BAND = 7  # for a wider window one matrix product is quicker, zeros and all
+WIDEST_BAND = 7  # the band's cost grows with the window, and a matrix product's hardly does
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
