@@ -10,7 +10,7 @@ import tensorflow as tf
 from tfwv.corpus import Corpus
 from tfwv.data import pools
 from tfwv.data.framing import BLOCK, chances_by_id, framed, marked
-from tfwv.data.pools import PIECE, Tensors, dealt, in_parallel, pooled, random_key, sample_bound
+from tfwv.data.pools import PIECE, Tensors, in_parallel, pooled, random_key, sample_bound, shuffled_batches
 from tfwv.errors import InputError
 from tfwv.settings import Settings
 from tfwv.text import RESERVED, START, Vocabulary
@@ -65,7 +65,8 @@ class Blocks:
         """Batches of `rows` blocks."""
         if not isinstance(self.source, Corpus):
             sampled = self.in_order(epochs).rebatch(pools.POOL * PIECE // BLOCK)
-            return sampled.map(lambda pool: dealt(pool, rows, pool.pop("key")[0])).prefetch(1).unbatch()
+            batches = sampled.map(lambda pool: shuffled_batches(pool, rows, pool.pop("key")[0]))
+            return batches.prefetch(1).unbatch()
         # A piece's first and last words take their context from margins, wide enough to outlast subsampling.
         margin = min(WIDEST_MARGIN, 32 + math.ceil(3 * self.window * self.source.size / max(self.centers, 1)))
         read = self._reader(self._pools.__getitem__, PIECE, margin)

@@ -44,7 +44,8 @@ def pooled(
         return tf.data.Dataset.from_tensor_slices((tf.fill([len(steps)], epoch), pools))
 
     def load(epoch: tf.Tensor, pool: tf.Tensor) -> Tensors:
-        return dealt(sample(epoch, pool), rows, random_key(seed, 1, epoch, pool), tf.gather(steps, pool))
+        key = random_key(seed, 1, epoch, pool)
+        return shuffled_batches(sample(epoch, pool), rows, key, tf.gather(steps, pool))
 
     return in_parallel(epochs.flat_map(order), load).unbatch()
 
@@ -54,7 +55,7 @@ def in_parallel(dataset: tf.data.Dataset, function: Callable) -> tf.data.Dataset
     return dataset.map(function, num_parallel_calls=thread_count(), deterministic=True)
 
 
-def dealt(sample: Tensors, rows: int, key: tf.Tensor, steps: tf.Tensor | None = None) -> Tensors:
+def shuffled_batches(sample: Tensors, rows: int, key: tf.Tensor, steps: tf.Tensor | None = None) -> Tensors:
     """The rows of `sample`, shuffled into `steps` batches, or as few as hold them: [steps, rows, ...]."""
     size = tf.shape(next(iter(sample.values())))[0]
     room = rows * (-(-size // rows) if steps is None else steps)

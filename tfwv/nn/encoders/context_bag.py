@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfwv.checks import check_choice, check_whole
-from tfwv.nn.encoders.window import by_offset
+from tfwv.nn.encoders.window import by_offset, offsets_of
 from tfwv.nn.ops.block_products import weighted_sums
 from tfwv.nn.ops.tensors import materialized
 from tfwv.private import with_custom_gradient
@@ -52,13 +52,14 @@ class ContextBag(keras.layers.Layer):
         """[blocks, centers, dim], of `vectors` [blocks, span, dim] and `weights` [blocks, span, centers]."""
         if self.combine == "sum":
             weights *= materialized(1 / tf.reduce_max(weights, 1, keepdims=True))
-        if self.banded and _margin(weights) <= WIDEST_BAND:
-            hidden = _band_sums(vectors, weights, _offsets(weights))
+        offsets = offsets_of(weights)
+        if self.banded and offsets[-1] <= WIDEST_BAND:
+            hidden = _band_sums(vectors, weights, offsets)
         else:
             hidden = weighted_sums(weights, vectors)
         if not self.position_dims:
             return hidden
-        offsets = np.setdiff1d(_offsets(weights), 0)
+        offsets = offsets[offsets != 0]
         scales = tf.gather(self.positions, np.clip(offsets, -MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET) - 1
         extra = _band_sums(vectors[..., : self.position_dims], weights, offsets, scales)
         return hidden + tf.pad(extra, [[0, 0], [0, 0], [0, vectors.shape[-1] - self.position_dims]])
@@ -71,20 +72,12 @@ class ContextBag(keras.layers.Layer):
         return super().get_config() | own
 
 
-def _margin(weights: tf.Tensor) -> int:
-    return (weights.shape[1] - weights.shape[2]) // 2
-
-
-def _offsets(weights: tf.Tensor) -> np.ndarray:
-    return np.arange(-_margin(weights), _margin(weights) + 1)
-
-
 def _band_sums(vectors: tf.Tensor, weights: tf.Tensor, offsets: np.ndarray, *scales: tf.Tensor) -> tf.Tensor:
     """For each center, the weighted sum of the vectors at `offsets`, each times its row of any `scales`.
 
     The gradient is the same sum run backward. Left to autodiff, it would be a padded copy for each offset.
     """
-    span, centers, starts = vectors.shape[1], weights.shape[2], _margin(weights) + offsets
+    span, centers, starts = vectors.shape[1], weights.shape[2], offsets_of(weights)[-1] + offsets
     weights = tf.stop_gradient(materialized(by_offset(weights, offsets)))
 
     def combine(*tensors: tf.Tensor) -> tuple[tf.Tensor, Callable]:

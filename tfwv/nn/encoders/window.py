@@ -60,6 +60,12 @@ class Window:
         return tf.cast(np.eye(self.ids.shape[1], self.centers.shape[1], -self.margin), dtype)
 
 
+def offsets_of(weights: tf.Tensor) -> np.ndarray:
+    """Every offset, 0 too, that each center has in `weights` [blocks, span, centers]."""
+    margin = (weights.shape[1] - weights.shape[2]) // 2
+    return np.arange(-margin, margin + 1)
+
+
 def by_offset(weights: tf.Tensor, offsets: Sequence[int] | np.ndarray) -> tf.Tensor:
     """`weights` [blocks, span, centers] as [blocks, offsets, centers]."""
     _, span, centers = weights.shape

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfwv.errors import InputError
-from tfwv.nn.encoders.window import by_offset
+from tfwv.nn.encoders.window import by_offset, offsets_of
 from tfwv.nn.objectives.full_softmax import FullSoftmax
 from tfwv.nn.objectives.hierarchical_softmax import HierarchicalSoftmax
 from tfwv.nn.objectives.nce import NCE
@@ -51,8 +51,7 @@ def block_losses(objective: keras.Layer, block: Block, training: bool) -> tf.Ten
             return objective.block_loss(hidden, targets, weights, training=training)
         return objective.exact_loss(hidden, targets, weights)
     if targets.shape[-1] == 1:  # `call` takes one target for each hidden vector
-        margin = (weights.shape[1] - weights.shape[2]) // 2
-        offsets = np.delete(np.arange(-margin, margin + 1), margin)
+        offsets = np.setdiff1d(offsets_of(weights), 0)
         targets, weights = (
             by_offset(tf.broadcast_to(targets, shape_of(weights)), offsets),
             by_offset(weights, offsets),
