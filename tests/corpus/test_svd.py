@@ -3,7 +3,7 @@ import pytest
 
 from tfwv import Corpus, InputError, Vocabulary
 from tfwv.corpus import CooccurrenceMatrix, tiled_matrix
-from tfwv.corpus.glove_start import glove_start
+from tfwv.corpus.starts import glove_start
 from tfwv.corpus.svd import factorize
 from tfwv.settings import Settings
 from tfwv.threads import using_threads

@@ -76,7 +76,11 @@ def forgetful():
 report = {"models": {}}
 for name, case in {
     "hierarchical": (models.CBOW, {"objective": "hierarchical", "position_dims": 4}, 256),
-    "noise dealt among blocks that do not divide evenly": (models.CBOW, {}, 11 * 32),
+    "from the SVD, dealt among blocks that do not divide evenly": (
+        models.CBOW,
+        {"initializer": "svd"},
+        11 * 32,
+    ),
     "GloVe": (models.GloVe, {}, 256),
 }.items():
     (weights, losses), (others, other_losses) = (trained(s, *case) for s in (one, two))

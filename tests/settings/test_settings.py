@@ -6,6 +6,7 @@ import pytest
 
 import tfwv
 from tfwv.cli.train import train
+from tfwv.layers import NegativeSampling
 from tfwv.settings import Settings, resolve
 from tfwv.settings.__main__ import page
 from tfwv.training.identity import stored_settings
@@ -58,7 +59,27 @@ def test_costly_steps_get_fewer_extra_epochs(values, epochs):
 @pytest.mark.parametrize(("model", "epochs"), [("skipgram", [5, 5, 4]), ("cbow", [3, 2, 2])])
 def test_negative_sampling_takes_an_epoch_more_unless_text_is_plentiful(model, epochs):
     sizes = 5e5, 1.1e6, 2e6  # 5, 12 and 22 million tokens
-    assert [resolve(Settings(model=model), counts=ZIPF * size).epochs for size in sizes] == epochs
+    given = Settings(model=model, initializer="random")
+    assert [resolve(given, counts=ZIPF * size).epochs for size in sizes] == epochs
+
+
+@pytest.mark.parametrize(
+    ("given", "size", "start"),
+    [
+        ({}, 1e5, "svd"),
+        ({"model": "cbow", "objective": "hierarchical"}, 1e5, "svd"),
+        ({"objective": NegativeSampling(10)}, 1e5, "svd"),
+        ({}, 5e3, "random"),
+        ({"init_from": "old"}, 1e5, "random"),
+        ({"preset": "items", "model": "skipgram"}, 1e5, "random"),
+        ({"context": "left"}, 1e5, "random"),
+        ({"objective": "softmax"}, 1e5, "random"),
+    ],
+)
+def test_only_a_start_from_the_svd_shortens_the_run(given, size, start):
+    usual, long = (resolve(Settings(**given, initializer=i), counts=ZIPF * size) for i in (None, "random"))
+    assert usual.initializer == start
+    assert (usual.epochs < long.epochs) == (usual.learning_rate < long.learning_rate) == (start == "svd")
 
 
 def test_skipgram_keeps_all_of_a_small_flat_corpus():

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,23 +9,14 @@ import tensorflow as tf
 
 from tfwv.corpus import CooccurrenceMatrix, Corpus
 from tfwv.corpus.counted import counted, counted_with
-from tfwv.data.feed import Feed, Origin, new_feed, without_autograph
+from tfwv.data.feed import Feed, Source, new_feed, without_autograph
 from tfwv.data.pools import PIECE, Tensors, pooled, pools_of, random_key, rows_for, sample_bound
 from tfwv.errors import InputError
-from tfwv.io.paths import StrPath
 from tfwv.settings import Settings, resolve
 from tfwv.threads import threaded_map
 
 USUAL_CELLS = 8192
 _COUNTING = ("window", "context", "weighting", "unordered")
-
-
-@dataclass(frozen=True)
-class CellOrigin(Origin):
-    """With the matrix, whose SVD `GloVe` starts from."""
-
-    matrix: CooccurrenceMatrix
-    work_dir: StrPath | None
 
 
 def cooccurrences(
@@ -96,9 +86,8 @@ def cooccurrences(
             return pooled(epochs, lambda epoch, pool: found.sample(seed, epoch, pool), steps, rows, seed)
 
         shaping = counted_with(found.matrix, recipe.only("model", "batch_size"))
-        feed = new_feed(batches, sum(steps), make, found.matrix.vocabulary, shaping)
-        feed.origin = CellOrigin(**vars(feed.origin), matrix=found.matrix, work_dir=counting.get("work_dir"))
-        return feed
+        whole = Source(found.matrix, counting.get("work_dir"))
+        return new_feed(batches, sum(steps), make, found.matrix.vocabulary, shaping, source=whole)
 
     defaults = resolve(Settings(model="glove"))
     return make(defaults)

@@ -4,16 +4,26 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from tfwv import private
+from tfwv.io.paths import StrPath
 from tfwv.settings import Settings
 from tfwv.text import Vocabulary
 
 #: tf.data would rewrite the source of each function that it maps, which takes most of a second in all.
 without_autograph = tf.autograph.experimental.do_not_convert
+#: After any other transformation, a part of the source may have been held out, or weighted.
+_KEEP_ALL = {"cache", "prefetch", "repeat", "shuffle", "with_options"}
+
+
+class Source(NamedTuple):
+    """The corpus or the matrix that a dataset gives all of, and where scratch files may go."""
+
+    material: Any
+    work_dir: StrPath | None
 
 
 @dataclass(frozen=True)
@@ -37,13 +47,18 @@ class Feed(private.WrappedDataset):
     Args:
         remake: Makes it again, with the gaps in its settings filled from a model's recipe.
         origin: None for the result of a transformation.
+        source: What a model may take its first weights from.
     """
 
     def __init__(
-        self, inner: tf.data.Dataset, remake: Callable[[Settings], "Feed"], origin: Origin | None
+        self,
+        inner: tf.data.Dataset,
+        remake: Callable[[Settings], "Feed"],
+        origin: Origin | None,
+        source: Source | None,
     ) -> None:
         super().__init__(inner)
-        self.remake, self.origin = remake, origin
+        self.remake, self.origin, self.source = remake, origin, source
 
 
 def _remembered(transform: Callable) -> Callable:
@@ -53,7 +68,8 @@ def _remembered(transform: Callable) -> Callable:
             return method(*(remade(each, recipe) for each in (feed, *args)), **kwargs)
 
         result = transform(feed, *args, **kwargs)
-        return Feed(result, remake, None) if isinstance(result, tf.data.Dataset) else result
+        source = feed.source if transform.__name__ in _KEEP_ALL else None
+        return Feed(result, remake, None, source) if isinstance(result, tf.data.Dataset) else result
 
     return method
 
@@ -71,6 +87,7 @@ def new_feed(
     vocabulary: Vocabulary,
     settings: Settings,
     keeps_unknown: bool = False,
+    source: Source | None = None,
 ) -> Feed:
     """The dataset that `epoch` makes of one number: 0 when it is first iterated, then 1, and so on."""
     counter = private.host_counter()
@@ -81,7 +98,8 @@ def new_feed(
     options = tf.data.Options()
     options.autotune.enabled = False  # it has nothing to tune, and can delay an iterator's end by a minute
     options.threading.max_intra_op_parallelism = 1  # pools run side by side, and the step needs those threads
-    return Feed(dataset.with_options(options), remake, Origin(vocabulary, settings, keeps_unknown, counter))
+    origin = Origin(vocabulary, settings, keeps_unknown, counter)
+    return Feed(dataset.with_options(options), remake, origin, source)
 
 
 def remade(dataset: Any, recipe: Settings) -> Any:

@@ -7,9 +7,10 @@ import tensorflow as tf
 
 from tfwv.corpus import Corpus
 from tfwv.data.blocks import Blocks, vocabulary_of
-from tfwv.data.feed import Feed, new_feed, without_autograph
+from tfwv.data.feed import Feed, Source, new_feed, without_autograph
 from tfwv.data.framing import BLOCK
 from tfwv.data.pools import rows_for
+from tfwv.io.paths import StrPath
 from tfwv.settings import Settings, resolve
 from tfwv.text import RESERVED, Vocabulary
 
@@ -28,6 +29,7 @@ def windows(
     markers: bool | None = None,
     unordered: bool | None = None,
     seed: int | None = None,
+    work_dir: StrPath | None = None,
 ) -> tf.data.Dataset:
     """One epoch as batches of blocks, subsampled and shuffled afresh each time that it is iterated.
 
@@ -42,6 +44,7 @@ def windows(
         keep_unknown: Whether words outside the vocabulary hold their place, as `UNKNOWN`.
         markers: Whether `<start>` and `<end>` are words. By default, if the vocabulary counted them.
         unordered: Shuffles each sentence, for baskets.
+        work_dir: The folder for the counts of a model that starts from the SVD.
 
     Returns:
         Batches of int32 tensors: `centers` [blocks, 32]; `ids` [blocks, 32 + 2 * window], the same words
@@ -54,6 +57,7 @@ def windows(
     [0, 0, 4, 5, 6, 0]
     """
     words = vocabulary_of(corpus, vocabulary)
+    whole = Source(corpus, work_dir) if isinstance(corpus, Corpus) else None
     given = Settings(
         window=window,
         subsample=subsample,
@@ -75,7 +79,9 @@ def windows(
         rows = _rows(blocks, recipe)
         length = sum(blocks.steps(rows)) if isinstance(corpus, Corpus) else None
         shaping = recipe.only("window", "subsample", "batch_size", "unordered")
-        return new_feed(lambda epochs: blocks.shuffled(epochs, rows), length, make, words, shaping, keeps)
+        return new_feed(
+            functools.partial(blocks.shuffled, rows=rows), length, make, words, shaping, keeps, whole
+        )
 
     return make(resolve(Settings(), counts=words.counts[RESERVED:]))
 

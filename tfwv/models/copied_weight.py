@@ -37,10 +37,11 @@ class CopiedWeight:
         self._chunks, self._busy = tf.constant(order.reshape(-1, width), tf.int32), math.ceil(busy / width)
 
     def merge_busy(self) -> None:
-        self.merge(self.values, self.sums, self._chunks, tf.constant(self._busy))
+        self.merge(self.values, self.sums, self._chunks, tf.constant(self._busy), tf.constant(True))
 
     def merge_all(self) -> None:
-        self.merge(self.values, self.sums, self._chunks, tf.constant(len(self._chunks)))
+        """Into the first lane alone, since `part` comes before the others are used again."""
+        self.merge(self.values, self.sums, self._chunks, tf.constant(len(self._chunks)), tf.constant(False))
 
 
 def spread_rows(*tables: list[tf.Variable]) -> None:
@@ -51,17 +52,22 @@ def spread_rows(*tables: list[tf.Variable]) -> None:
 
 
 def merge_rows(
-    values: list[tf.Variable], sums: list[tf.Variable], chunks: tf.Tensor, count: tf.Tensor
+    values: list[tf.Variable], sums: list[tf.Variable], chunks: tf.Tensor, count: tf.Tensor, to_all: tf.Tensor
 ) -> None:
-    """Gives the rows in the first `count` of `chunks` the same values in every copy."""
+    """Merges the rows in the first `count` of `chunks`, into the first copy or `to_all`."""
 
     def merge_chunk(index: tf.Tensor) -> list[tf.Tensor]:
         rows = tf.gather(chunks, index)
         *lanes, before = (_read(copy, rows) for copy in values)
         merge, moves = Merge(before), [lane - before for lane in lanes]
-        _write(values, rows, merge.result(tf.add_n(moves), tf.add_n(list(map(merge.squares, moves)))))
+        _write(values, rows, to_all, merge.result(tf.add_n(moves), tf.add_n(list(map(merge.squares, moves)))))
         *lanes, before = (_read(copy, rows) for copy in sums)
-        _write(sums, rows, before + merged_growth(tf.add_n([lane - before for lane in lanes]), len(lanes)))
+        _write(
+            sums,
+            rows,
+            to_all,
+            before + merged_growth(tf.add_n([lane - before for lane in lanes]), len(lanes)),
+        )
         return [index + 1]
 
     tf.while_loop(lambda index: index < count, merge_chunk, [0])
@@ -71,9 +77,10 @@ def _read(variable: tf.Variable, rows: tf.Tensor) -> tf.Tensor:
     return tf.gather(variable, rows) if variable.shape.rank else variable.read_value()
 
 
-def _write(copies: list[tf.Variable], rows: tf.Tensor, values: tf.Tensor) -> None:
-    for copy in copies:
-        if copy.shape.rank:
-            copy.scatter_nd_update(rows[:, None], values)
+def _write(copies: list[tf.Variable], rows: tf.Tensor, to_all: tf.Tensor, values: tf.Tensor) -> None:
+    for lane, copy in enumerate(copies):
+        if copy.shape.rank:  # an index out of range is skipped, so one program serves both kinds of merge
+            places = tf.where(to_all, rows, copy.shape[0]) if lane else rows
+            copy.scatter_nd_update(places[:, None], values)
         else:
             copy.assign(values)

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfwv import devices
+from tfwv.data.feed import Source
 from tfwv.errors import InputError
 from tfwv.export import export_saved_model
 from tfwv.io.paths import StrPath
@@ -14,6 +15,7 @@ from tfwv.models.engine import Callbacks, Engine, Logs
 from tfwv.models.feeding import fitted, shaping, with_weights
 from tfwv.models.memory import check_memory
 from tfwv.models.saving import check_keras_path, defined_layers
+from tfwv.models.starting import start
 from tfwv.models.step import Totals
 from tfwv.nn.tables.subword_embedding import SubwordEmbedding
 from tfwv.nn.tables.word_embedding import WordEmbedding
@@ -26,6 +28,8 @@ from tfwv.text.subwords import Subwords
 from tfwv.vectors.finishing import Tables, ngram_settings
 from tfwv.vectors.formats import FORMATS
 from tfwv.word_vectors import WordVectors
+
+type Assignments = list[tuple[keras.Variable, np.ndarray]]
 
 
 class EmbeddingModel(keras.Model):
@@ -104,6 +108,10 @@ class EmbeddingModel(keras.Model):
         raise NotImplementedError
 
     def usual_rows(self, batch: Any) -> float:
+        raise NotImplementedError
+
+    def first_values(self, source: Source) -> Assignments:
+        """Weights, and the values that an SVD of the source's counts gives them."""
         raise NotImplementedError
 
     def output_vectors(self) -> np.ndarray | None:
@@ -225,6 +233,10 @@ class EmbeddingModel(keras.Model):
         decide is noted in `recipe`.
         """
         engine, dataset = self.engine, self.training_data(x)
+        if self.recipe.initializer == "svd":
+            start(self, dataset, resumes=bool(initial_epoch or initial_step))
+            dataset = dataset if self.recipe.initializer == "svd" else self.training_data(x)
+        engine.is_warm = self.recipe.initializer == "svd"
         epochs = self.recipe.epochs if epochs is None else epochs
         decided = {
             name: value for name, value in shaping(dataset).items() if name not in self.leaves_to_dataset
@@ -334,7 +346,7 @@ class EmbeddingModel(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        stored = {name: value for name, value in config.items() if name in RULES}
+        stored = {"initializer": "random"} | {name: value for name, value in config.items() if name in RULES}
         if isinstance(stored.get("subwords"), dict):  # format 1
             stored |= stored["subwords"] | {"subwords": True}
         stored = keras.saving.deserialize_keras_object(

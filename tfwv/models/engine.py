@@ -1,7 +1,8 @@
 """The training loop that any Keras model can borrow."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from functools import reduce
 from itertools import islice
 from typing import Any
@@ -26,6 +27,7 @@ Logs = dict[str, float]
 type Callbacks = Sequence[keras.callbacks.Callback] | keras.callbacks.CallbackList | None
 
 DIVERGED = 1e6  # a mean loss that no objective reaches with usable weights
+WARM_STEPS = 10**9  # that a warm start counts as
 
 
 class Engine:
@@ -49,6 +51,7 @@ class Engine:
 
     Attributes:
         totals: The sums behind the logs of the epoch under way.
+        is_warm: Set it if the weights start near their end, so that copies of them may part at once.
         lanes: How many the last `fit` had. The same number gives the same result on any number of cores.
 
     >>> class Line(keras.Model):
@@ -87,6 +90,7 @@ class Engine:
         self.average_every = average_every and check_whole("average_every", average_every)
         self.merges = bool(average_every) and model.distribute_strategy.num_replicas_in_sync > 1
         self.totals: dict[str, float] = {}
+        self.is_warm = False
         with model.distribute_strategy.scope():
             if not model.optimizer.built:
                 model.optimizer.build(model.trainable_weights)
@@ -110,6 +114,13 @@ class Engine:
 
     def test_step(self, batch: Any) -> Means:
         return Means.of(self._step.totals(batch, training=False))
+
+    @contextmanager
+    def compiling(self, dataset: tf.data.Dataset) -> Iterator[None]:
+        """Compiles the step on another thread meanwhile. Its errors are left for the first step to raise."""
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(self._runner(training=True).compile, dataset.element_spec)
+            yield
 
     def fit(
         self,
@@ -145,7 +156,7 @@ class Engine:
                 model.reset_metrics()
                 listeners.on_epoch_begin(epoch)
                 self._schedule.start((epochs - epoch) * steps - step, epochs * steps)
-                self._fit_epoch(batches, epoch * steps, step, listeners, trainer)
+                self._fit_epoch(batches, epoch * steps + WARM_STEPS * self.is_warm, step, listeners, trainer)
                 logs = self._logs(self.totals)
                 if validation_data is not None and _is_due(epoch + 1, validation_freq):
                     results = self.evaluate(validation_data, steps=validation_steps, callbacks=listeners)

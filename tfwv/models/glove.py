@@ -6,18 +6,17 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfwv.corpus.glove_start import glove_start
-from tfwv.data.cooccurrences import USUAL_CELLS, CellOrigin
-from tfwv.data.feed import origins
+from tfwv.corpus.starts import glove_start
+from tfwv.data.cooccurrences import USUAL_CELLS
+from tfwv.data.feed import Source
 from tfwv.errors import InputError
 from tfwv.losses import glove_loss
-from tfwv.models.embedding_model import EmbeddingModel
+from tfwv.models.embedding_model import Assignments, EmbeddingModel
 from tfwv.models.step import Totals
 from tfwv.nn.ops.tensors import gather_rows
 from tfwv.nn.tables.word_embedding import WordEmbedding
-from tfwv.settings import Settings, resolve
 from tfwv.settings.keywords import shows_settings
-from tfwv.text import RESERVED, Vocabulary
+from tfwv.text import Vocabulary
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
@@ -48,37 +47,9 @@ class GloVe(EmbeddingModel):
             for side in ("row", "column")
         )
 
-    def fit(self, x: tf.data.Dataset, **options: Any) -> keras.callbacks.History:
-        """See `EmbeddingModel.fit`."""
-        resumes = options.get("initial_epoch") or options.get("initial_step")
-        if (
-            self.engine
-            and self.recipe.initializer == "svd"
-            and not (resumes or self.optimizer.iterations.numpy())
-        ):
-            self._start(self.training_data(x))
-        return super().fit(x, **options)
-
-    def _start(self, dataset: tf.data.Dataset) -> None:
-        found = [origin for origin in origins(dataset) if isinstance(origin, CellOrigin)]
-        first = np.asarray(self.uniform(0)(self.embedding.embeddings.shape, self.variable_dtype))
-        if (
-            found
-            and not self.frozen
-            and np.array_equal(self.embedding.vectors()[RESERVED:], first[RESERVED:])
-        ):
-            start = glove_start(found[0].matrix, self.recipe, found[0].work_dir)
-            for weight, values in zip(self.word_weights(), start, strict=True):
-                weight.assign(values)
-            return
-        # What starts at random needs the longer run.
-        longer = (
-            resolve(Settings(model="glove", initializer="random")).only("epochs", "learning_rate").given()
-        )
-        changes = {name: value for name, value in longer.items() if name not in self.chosen}
-        self.recipe = self.recipe.changed(initializer="random", **changes)
-        if "learning_rate" in changes:
-            self.optimizer.learning_rate = changes["learning_rate"]
+    def first_values(self, source: Source) -> Assignments:
+        start = glove_start(source.material, self.recipe, source.work_dir)
+        return list(zip(self.word_weights(), start, strict=True))
 
     def batch_totals(self, batch: Any, training: bool) -> Totals:
         rows, columns, dtype = batch["rows"], batch["columns"], self.variable_dtype

@@ -47,9 +47,8 @@ def default_lanes(
     )
     if count < 2:
         return 1
-    stack = tf.nest.map_structure(lambda part: tf.zeros([height, *part.shape], part.dtype), spec)
     known = {variable.ref() for variable in (*schedule, *(each.value for each in _mergeable(model)))}
-    program, _ = runner.prepared(stack)
+    program, _ = runner.prepared(runner.empty_stack(spec))
     return int(count) if all(variable.ref() in known for variable in program.variables) else 1
 
 

@@ -64,6 +64,15 @@ class StepRunner:
         arguments = stack, tf.constant(count)
         return self._program(*arguments), arguments
 
+    def empty_stack(self, spec: Any) -> Any:
+        return tf.nest.map_structure(lambda part: tf.zeros([self.height, *part.shape], part.dtype), spec)
+
+    def compile(self, spec: Any) -> None:
+        """Takes no step, but readies the program for batches of this fixed shape."""
+        if not self._eager:
+            program, (stack, _) = self.prepared(self.empty_stack(spec))
+            program(stack, tf.constant(0))
+
     def named(self, sums: tf.Tensor) -> dict[str, float]:
         """What a program returned, as totals."""
         return dict(zip(self.names, sums.numpy().tolist(), strict=False))

@@ -7,10 +7,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfwv.corpus.starts import window_start
+from tfwv.data.feed import Source
 from tfwv.data.framing import BLOCK
 from tfwv.errors import InputError
 from tfwv.models.dealing import dealt, whole_rounds
-from tfwv.models.embedding_model import EmbeddingModel
+from tfwv.models.embedding_model import Assignments, EmbeddingModel
 from tfwv.models.step import Totals
 from tfwv.nn.encoders.window import Window
 from tfwv.nn.objectives.choosing import Block, block_losses, new_objective
@@ -23,6 +25,8 @@ from tfwv.text import PADDING, UNKNOWN, Vocabulary
 
 PAIRS_A_BLOCK = 64
 USUAL_BLOCKS = 128
+# Of a start from the SVD. A context's words are longer, since their mean is shorter than they are.
+CENTER_LENGTH, CONTEXT_LENGTH, OUTPUT_LENGTH, LEVEL = 2.5, 4.0, 2.0, 1.3
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
@@ -82,6 +86,20 @@ class WindowModel(EmbeddingModel):
                 f"An encoder must return [blocks, centers, hidden]. Received: {shape} for {shapes}"
             )
         return shape[2]
+
+    def first_values(self, source: Source) -> Assignments:
+        """The last dimension is the same in every input, so that the outputs' can stand for their biases."""
+        inputs, outputs = window_start(source.material, self.recipe, source.work_dir)
+        inputs *= CENTER_LENGTH if self.predicts_context else CONTEXT_LENGTH
+        inputs[:, -1] = LEVEL
+        # The random values stay, for the words and the dimensions that the counts say nothing of.
+        table, head = self.embedding.embeddings, self.objective
+        values = [(table, inputs + table.numpy())]
+        if isinstance(head, Objective) and head.table.shape == table.shape and not head.table.numpy().any():
+            rows = head.table_for(outputs * OUTPUT_LENGTH)
+            rows[:, -1] = 0 if head.use_bias else head.initial_bias() / LEVEL
+            values.append((head.table, rows))
+        return values
 
     def target_counts(self) -> np.ndarray:
         counts = self.vocabulary.counts.copy()

@@ -6,16 +6,26 @@ from typing import Any
 Values = Mapping[str, Any]
 
 _SOFTMAXES = ("nce", "sampled-softmax", "softmax")
+_COSTLY = {"enough_subsample": None, "enough_centers": 1_000_000}  # for steps that take longer
 
 #: (conditions, values). A row holds when each setting that it names has that value, one of those values, or
 #: for True any value but 0. Later rows win. Rates and accumulators are for a loss summed over the batch.
-DEFAULTS: list[tuple[Values, Values]] = [
+_RECIPES: list[tuple[Values, Values]] = [
     ({}, {"model": "skipgram", "objective": "negative", "dim": 100, "seed": 0, "min_count": 5}),
     ({}, {"epochs": 5, "window": 5, "context": "both", "subsample": 1e-3, "weighting": "distance"}),
     ({}, {"negatives": 5, "num_sampled": 16, "noise_exponent": 0.75, "tree": "huffman", "use_bias": False}),
     ({}, {"learning_rate": 0.4, "accumulator": 12.0, "rate_scales": {}}),
-    ({}, {"usual_batch": 1024, "steps_per_execution": 64}),
+    ({}, {"usual_batch": 1024, "steps_per_execution": 64, "initializer": "random"}),
     ({}, {"output_share": 0.0, "centered": False, "whitening": 0.0}),
+    # These are not settings: they are for `following`.
+    ({}, {"enough_share": 0.7, "enough_subsample": None, "enough_centers": 1_500_000, "extra_epochs": 0}),
+    ({"model": "skipgram"}, {"enough_subsample": 1e-3}),
+    ({"objective": "negative"}, {"extra_epochs": 1}),
+    *(({name: True}, {"extra_epochs": 0}) for name in ("subwords", "position_dims", "preset")),
+    ({"objective": "hierarchical"}, _COSTLY),
+    ({"subwords": True}, _COSTLY),
+    # Its n-grams pool what words have seen: keeping more is slower and no better.
+    ({"model": "skipgram", "subwords": True}, {"enough_share": 0.4}),
     ({"preset": "items"}, {"model": "svd", "min_count": 1, "markers": False}),
     ({"model": "lm"}, {"objective": "sampled-softmax"}),
     ({"objective": _SOFTMAXES}, {"accumulator": 5.0, "use_bias": True}),
@@ -100,9 +110,24 @@ DEFAULTS: list[tuple[Values, Values]] = [
     ),
 ]
 
+_WORD2VEC = {"model": ("skipgram", "cbow")}
+_FROM_SVD = {"initializer": "svd", "objective": ("negative", "hierarchical")}
+#: The SVD takes the place of the first epochs. Those that are left have a rate that does not undo it.
+_STARTS: list[tuple[Values, Values]] = [
+    (_WORD2VEC | {"objective": _FROM_SVD["objective"], "context": "both"}, {"initializer": "svd"}),
+    *(
+        (_WORD2VEC | {name: True}, {"initializer": "random"})
+        for name in ("is_tiny", "init_from", "preset", "subwords", "position_dims", "unordered")
+    ),
+    (_FROM_SVD | {"model": "skipgram"}, {"learning_rate": 0.2, "epochs": 2, "extra_epochs": 0}),
+    (_FROM_SVD | {"model": "skipgram", "objective": "hierarchical"}, {"learning_rate": 0.15, "epochs": 1}),
+    (_FROM_SVD | {"model": "cbow"}, {"learning_rate": 0.3, "epochs": 1, "extra_epochs": 0}),
+]
+DEFAULTS = [*_RECIPES, *_STARTS]
+
 #: The defaults of format 1, whose runs and checkpoints did not record all theirs. Pin here any that change.
 FORMAT_1 = [
-    *DEFAULTS,
+    *_RECIPES,
     ({}, {"usual_batch": 2048}),
     ({"subwords": True}, {"usual_batch": 1024}),
     ({"model": ("skipgram", "cbow"), "objective": "hierarchical"}, {"usual_batch": 1024}),

@@ -100,7 +100,11 @@ class Settings:
         float, "Lower counts weigh (count / x_max) ** alpha.", least=0, models=["glove"]
     )
     initializer: str | Unset = setting(
-        str, "Where the vectors start.", choices=("svd", "random"), models=["glove"], inherited=False
+        str,
+        "Where the vectors start.",
+        choices=("svd", "random"),
+        models=("glove", "skipgram", "cbow"),
+        inherited=False,
     )
     count_exponent: float | Unset = setting(
         float, "The power of the normalized counts.", above=0, most=1, **_SVD

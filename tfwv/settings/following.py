@@ -8,12 +8,9 @@ import numpy as np
 from tfwv.settings.defaults import Values, name_of
 from tfwv.settings.fields import WINDOW_MODELS
 
-ENOUGH_TOKENS, ENOUGH_SHARE = 7_500_000, 0.7  # for an epoch to keep, either will do
-SUBWORD_SHARE = 0.4  # skip-gram's n-grams pool what words have seen: keeping more is slower and no better
-USUAL_SUBSAMPLE = 1e-3  # word2vec's. Short of enough tokens, plain skip-gram keeps as many as that would.
-ENOUGH_CENTERS, MOST_EPOCHS = 1_500_000, 15  # for a whole run
-ENOUGH_COSTLY_CENTERS = 1_000_000  # with subwords or a hierarchical softmax, whose steps take longer
-_LONGER_RUNS = "subwords", "position_dims", "preset"  # these have no need of an extra epoch on less text
+TINY_CORPUS = 100_000  # tokens, under which a start from the SVD saves no time
+ENOUGH_TOKENS = 7_500_000  # for an epoch to keep
+MOST_EPOCHS = 15
 
 
 def keep_chances(counts: np.ndarray, subsample: float, total: float) -> np.ndarray:
@@ -28,7 +25,9 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
     """What changes in the `defaults` for a corpus whose words have these `counts`.
 
     Hard subsampling saves time where text is plentiful, and throws away what a smaller corpus or a flatter
-    one needs. So it is eased until an epoch keeps enough, and then a small corpus gets more epochs.
+    one needs. So it is eased until an epoch keeps `ENOUGH_TOKENS`, or else both `enough_share` of the text
+    and what `enough_subsample` would. A run then gets epochs until it has `enough_centers`, and
+    `extra_epochs` if an epoch is short.
     """
     values, changes = {**defaults, **chosen}, dict[str, Any]()
     model, objective, total = values["model"], name_of(values["objective"]), float(counts.sum())
@@ -46,19 +45,15 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
         return float(counts @ keep_chances(counts, subsample, total))
 
     subsample = values["subsample"]
-    is_costly = values.get("subwords") or objective == "hierarchical"
     if "subsample" not in chosen:
         steps = (float(f"{digit}e{power}") for power in range(-6, 1) for digit in (1, 2, 3, 5, 7))
-        share = SUBWORD_SHARE if model == "skipgram" and values.get("subwords") else ENOUGH_SHARE
-        usual = kept(USUAL_SUBSAMPLE) if model == "skipgram" and not is_costly else 0
-        enough = min(ENOUGH_TOKENS, max(share * total, usual))
+        usual = kept(values["enough_subsample"]) if values["enough_subsample"] else 0
+        enough = min(ENOUGH_TOKENS, max(values["enough_share"] * total, usual))
         if kept(subsample) < enough:
             subsample = changes["subsample"] = next(s for s in steps if s > subsample and kept(s) >= enough)
     if model in WINDOW_MODELS:
-        centers = ENOUGH_COSTLY_CENTERS if is_costly else ENOUGH_CENTERS
-        epochs = min(math.ceil(centers / max(kept(subsample), 1)), MOST_EPOCHS)
-        is_plain = objective == "negative" and not any(map(values.get, _LONGER_RUNS))
+        epochs = min(math.ceil(values["enough_centers"] / max(kept(subsample), 1)), MOST_EPOCHS)
         # The common words that easing keeps make up for an epoch of CBOW, but not for one of skip-gram.
         is_short = kept(values["subsample"] if model == "skipgram" else subsample) < ENOUGH_TOKENS
-        changes["epochs"] = max(epochs, defaults["epochs"] + (is_plain and is_short))
+        changes["epochs"] = max(epochs, defaults["epochs"] + values["extra_epochs"] * is_short)
     return changes

@@ -9,7 +9,7 @@ import numpy as np
 from tfwv.errors import InputError
 from tfwv.settings.defaults import DEFAULTS, PRESETS, Values, name_of
 from tfwv.settings.fields import COUNT_MODELS, RULES, Settings
-from tfwv.settings.following import following
+from tfwv.settings.following import TINY_CORPUS, following
 from tfwv.settings.rule import flag
 
 MAX_HISTORY = 64
@@ -50,7 +50,7 @@ def resolve(
         inherited = {k: v for k, v in inherited.items() if k in ("dim", "preset") or RULES[k].stage == "text"}
     chosen = {**(inherited or {}), **chosen}
 
-    values: dict[str, Any] = {}
+    values: dict[str, Any] = {"is_tiny": counts is not None and bool(counts.sum() < TINY_CORPUS)}
     for conditions, row in defaults:
         known = values | chosen
         if all(_matches(name_of(known.get(name)), wanted) for name, wanted in conditions.items()):
@@ -122,4 +122,6 @@ def _check(given: Values, values: Values) -> list[str]:
         raise InputError(f"--model {model} counts the context both or left. Received: {values['context']!r}")
     if (values.get("freeze") or values.get("drop_unseen")) and "init_from" not in values:
         raise InputError("--freeze and --drop-unseen act on old words, so they need --init-from.")
+    if values.get("init_from") and given.get("initializer") == "svd":
+        raise InputError("--init-from and --initializer svd each say where the vectors start. Give one.")
     return idle

@@ -5,6 +5,7 @@ import numpy as np
 from tfwv import private
 from tfwv.errors import InputError
 from tfwv.models import EmbeddingModel
+from tfwv.models.starting import do_without_svd
 from tfwv.nn.objectives.hierarchical_softmax import HierarchicalSoftmax
 from tfwv.nn.objectives.sampled_objective import SampledObjective
 from tfwv.optimizers import RowAdagrad
@@ -46,6 +47,7 @@ def warm_start(
     >>> model.recipe.window
     2
     """
+    do_without_svd(model)
     if isinstance(old, EmbeddingModel):
         _inherit(model, old)
     carry_weights(model, old, counts)
@@ -134,9 +136,8 @@ def _from_model(model: EmbeddingModel, old: EmbeddingModel, old_ids: np.ndarray,
             )
     if tree:  # new counts make a new tree, whose nodes can only approximate the old
         assert isinstance(old.objective, HierarchicalSoftmax)
-        tree.assign_output_vectors(
-            _with_rows(tree.output_vectors(), new_ids, old.objective.output_vectors()[old_ids])
-        )
+        vectors = _with_rows(tree.output_vectors(), new_ids, old.objective.output_vectors()[old_ids])
+        tree.table.assign(tree.table_for(vectors))
 
 
 def _with_rows(array: np.ndarray, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -144,10 +144,10 @@ class HierarchicalSoftmax(Objective):
         by_turn = np.pad(halves.reshape(2 * self.vocabulary_size, -1), [[0, 1], [0, 0]])
         return sum((by_turn[turns] for turns in self._paths.T), np.zeros((), by_turn.dtype))
 
-    def assign_output_vectors(self, vectors: np.ndarray) -> None:
-        """Sets each node to the difference between the mean vectors of its two sides."""
+    def table_for(self, vectors: np.ndarray) -> np.ndarray:
+        """Each node gets the difference between the mean vectors of its two sides."""
         (left, right), (left_words, right_words) = self._side_sums(vectors)
-        self.table.assign(right / right_words - left / left_words)
+        return right / right_words - left / left_words
 
     def _side_sums(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Sums of `values` [words, n], and of ones, under the left and right of each node: [2, rows, n]."""

@@ -200,6 +200,10 @@ class Objective(keras.layers.Layer):
         """A vector for each id whose product with `hidden` scores that id."""
         return self.table.numpy()
 
+    def table_for(self, vectors: np.ndarray) -> np.ndarray:
+        """The table whose `output_vectors` are these, or nearly."""
+        return vectors
+
     def _whole(self, variable: keras.Variable) -> tf.Tensor:
         whole = tf.convert_to_tensor(variable.value)
         if not self.frozen:

@@ -6,7 +6,7 @@ import keras
 
 from tfwv.corpus import CooccurrenceMatrix, Corpus
 from tfwv.corpus.counted import counted
-from tfwv.corpus.glove_start import glove_start
+from tfwv.corpus.starts import glove_start
 from tfwv.errors import InputError
 from tfwv.settings import Settings, resolve
 from tfwv.text import RESERVED

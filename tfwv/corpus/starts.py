@@ -1,11 +1,13 @@
-"""Where GloVe starts: the SVD's vectors, at the lengths and with the biases that fit the log counts."""
+"""Where training by gradients starts: the directions of the SVD's vectors."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tfwv.corpus.cooccurrence_matrix import CooccurrenceMatrix
-from tfwv.corpus.svd import factorize
+from tfwv.corpus.corpus import Corpus
+from tfwv.corpus.counted import counted
+from tfwv.corpus.svd import Factors, factorize
 from tfwv.corpus.tiled_matrix import Floats
 from tfwv.io.paths import StrPath
 from tfwv.settings import Settings, resolve
@@ -24,6 +26,16 @@ class GloVeStart(NamedTuple):
     column_bias: Floats
 
 
+def window_start(corpus: Corpus, settings: Settings, work_dir: StrPath | None = None) -> Factors:
+    """Input and output vectors of length 1.
+
+    Args:
+        settings: A model's `dim`, `seed`, `window` and `unordered`.
+    """
+    recipe = resolve(settings.only("dim", "seed", "window", "unordered").changed(model="svd"), warns=False)
+    return _directions(counted(corpus, recipe, work_dir=work_dir), recipe, work_dir)
+
+
 def glove_start(
     matrix: CooccurrenceMatrix, settings: Settings, work_dir: StrPath | None = None
 ) -> GloVeStart:
@@ -33,8 +45,7 @@ def glove_start(
         settings: GloVe's `dim`, `seed`, `x_max` and `alpha`.
     """
     recipe: Any = resolve(settings.only("dim", "seed", "x_max", "alpha").changed(model="glove"))
-    factors = factorize(matrix, recipe.dim, singular_exponent=0.5, seed=recipe.seed, work_dir=work_dir)
-    vectors, outputs = map(unit, factors)
+    vectors, outputs = _directions(matrix, recipe, work_dir)
     rows, columns, counts = _sample(matrix)
     logs = np.log(np.maximum(matrix.vocabulary.counts, 1))
     terms = np.stack(
@@ -46,6 +57,11 @@ def glove_start(
     length = np.float32(np.sqrt(np.clip(slope, 0.1, 10)))
     bias = (by_count * logs + level / 2).astype(np.float32)
     return GloVeStart(vectors * length, outputs * length, bias, bias.copy())
+
+
+def _directions(matrix: CooccurrenceMatrix, recipe: Settings, work_dir: StrPath | None) -> Factors:
+    factors = factorize(matrix, recipe.dim, singular_exponent=0.5, seed=recipe.seed, work_dir=work_dir)
+    return Factors(*map(unit, factors))
 
 
 def _sample(matrix: CooccurrenceMatrix) -> tuple[np.ndarray, ...]:
