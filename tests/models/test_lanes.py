@@ -86,6 +86,9 @@ def test_the_default_follows_the_threads_the_run_and_the_model(monkeypatch):
 
     model = Climber(height=16)
     assert [lanes_for(model, 16 * stacks) for stacks in (79, 80, 500, 10**5)] == [1, 2, 5, 8]
+    warm = Climber(height=16)
+    warm.engine.is_warm = True
+    assert lanes_for(warm, 16 * 80) == 4
     assert lanes_for(model, 10**6, threads=1) == lanes_for(Climber(height=1), 10**6) == 1
     assert lanes_for(Climber(height=16, weight_decay=0.1), 10**6) == 1
 

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 import tfwv
-from tests.models.test_composition import Deep, PlainSoftmax
+from tests.models.test_composition import Deep, Mean, PlainSoftmax
 from tests.toy import TOPICS, topic_purity, topic_sentences
 from tfwv.data import cooccurrences, pairs, windows
 from tfwv.errors import Interrupted
@@ -42,6 +42,7 @@ def long_run(model):
         lambda words: SkipGram(words, 8, NegativeSampling(len(words))),
         lambda words: SkipGram(words, 8, "sampled-softmax", initializer="svd"),
         lambda words: CBOW(words, 8),
+        lambda words: WindowModel(words, Mean(), dim=8),
     ],
 )
 def test_before_any_step_it_knows_the_topics_and_predicts_them(corpus, make):
@@ -52,10 +53,25 @@ def test_before_any_step_it_knows_the_topics_and_predicts_them(corpus, make):
     assert (chances.diagonal() > 0.7 * chances.sum(1)).all()  # chance is 0.2
 
 
-@pytest.mark.parametrize("parts", [lambda size: (Deep(12), None), lambda size: (Deep(8), PlainSoftmax(size))])
-def test_so_do_layers_that_share_no_table_with_it(corpus, parts):
-    model = WindowModel(corpus.vocabulary, *parts(len(corpus.vocabulary)), dim=8)
-    assert topic_purity(started(model, windows(corpus)).word_vectors()) == 1
+@pytest.mark.parametrize("parts", [lambda size: (Deep(8), None), lambda size: (Mean(), PlainSoftmax(size))])
+def test_layers_with_weights_of_their_own_take_the_long_run_unless_told(corpus, parts):
+    usual, told = (
+        started(
+            WindowModel(corpus.vocabulary, *parts(len(corpus.vocabulary)), dim=8, initializer=start),
+            windows(corpus),
+        )
+        for start in (None, "svd")
+    )
+    assert topic_purity(usual.word_vectors()) < 0.4
+    assert topic_purity(told.word_vectors()) == 1
+    assert usual.recipe.learning_rate > told.recipe.learning_rate
+
+
+def test_a_run_records_the_start_that_its_layers_took(corpus, tmp_path):
+    tfwv.train(corpus, tmp_path / "run", encoder=Deep(8), dim=8, epochs=1, verbose=False)
+    recipe, model = read_record(tmp_path / "run")["recipe"], tfwv.load_model(tmp_path / "run")
+    assert (recipe["initializer"], recipe["epochs"]) == ("random", 1)
+    assert recipe["learning_rate"] == pytest.approx(float(model.optimizer.learning_rate))
 
 
 @pytest.mark.parametrize("dim", [1, 64])

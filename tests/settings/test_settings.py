@@ -67,7 +67,7 @@ def test_negative_sampling_takes_an_epoch_more_unless_text_is_plentiful(model, e
     ("given", "size", "start"),
     [
         ({}, 1e5, "svd"),
-        ({"model": "cbow", "objective": "hierarchical"}, 1e5, "svd"),
+        ({"model": "cbow", "objective": "hierarchical"}, 1e6, "svd"),
         ({"objective": NegativeSampling(10)}, 1e5, "svd"),
         ({}, 5e3, "random"),
         ({"init_from": "old"}, 1e5, "random"),

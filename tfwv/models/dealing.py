@@ -25,5 +25,5 @@ def dealt(values: tf.Tensor) -> tf.Tensor:
 def whole_rounds(dataset: tf.data.Dataset, replicas: int) -> tf.data.Dataset:
     """Pads batches so that no round is split between replicas, which then learn what one device would."""
     whole = dataset.map(lambda batch: {name: padded(part, HANDS * replicas) for name, part in batch.items()})
-    whole.source = getattr(dataset, "source", None)
+    whole.source = getattr(dataset, "source", None)  # padding leaves nothing out
     return whole

@@ -110,6 +110,11 @@ class EmbeddingModel(keras.Model):
     def usual_rows(self, batch: Any) -> float:
         raise NotImplementedError
 
+    @property
+    def suits_svd(self) -> bool:
+        """Whether `first_values` leaves nothing to be learned from scratch, which takes the longer run."""
+        return True
+
     def first_values(self, source: Source) -> Assignments:
         """Weights, and the values that an SVD of the source's counts gives them."""
         raise NotImplementedError
@@ -229,14 +234,10 @@ class EmbeddingModel(keras.Model):
     ) -> keras.callbacks.History:
         """Trains on a dataset, with the arguments of Keras's `fit`. As there, it ignores `shuffle`.
 
-        The rate falls to 0 over `epochs`, by default the model's own number. What the dataset and `epochs`
-        decide is noted in `recipe`.
+        The rate falls to 0 over `epochs`, by default the model's own number. A new model may first start from
+        an SVD of the corpus: see docs/counts.md. What the dataset and `epochs` decide is noted in `recipe`.
         """
-        engine, dataset = self.engine, self.training_data(x)
-        if self.recipe.initializer == "svd":
-            start(self, dataset, resumes=bool(initial_epoch or initial_step))
-            dataset = dataset if self.recipe.initializer == "svd" else self.training_data(x)
-        engine.is_warm = self.recipe.initializer == "svd"
+        engine, dataset = self.engine, start(self, x, resumes=bool(initial_epoch or initial_step))
         epochs = self.recipe.epochs if epochs is None else epochs
         decided = {
             name: value for name, value in shaping(dataset).items() if name not in self.leaves_to_dataset
@@ -346,7 +347,8 @@ class EmbeddingModel(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        stored = {"initializer": "random"} | {name: value for name, value in config.items() if name in RULES}
+        stored = {name: value for name, value in config.items() if name in RULES}
+        stored.setdefault("initializer", "random")  # format 1
         if isinstance(stored.get("subwords"), dict):  # format 1
             stored |= stored["subwords"] | {"subwords": True}
         stored = keras.saving.deserialize_keras_object(

@@ -27,7 +27,7 @@ Logs = dict[str, float]
 type Callbacks = Sequence[keras.callbacks.Callback] | keras.callbacks.CallbackList | None
 
 DIVERGED = 1e6  # a mean loss that no objective reaches with usable weights
-WARM_STEPS = 10**9  # that a warm start counts as
+HEAD_START = 16_384  # A warm start counts as this many steps, over the square of the number of copies.
 
 
 class Engine:
@@ -51,7 +51,7 @@ class Engine:
 
     Attributes:
         totals: The sums behind the logs of the epoch under way.
-        is_warm: Set it if the weights start near their end, so that copies of them may part at once.
+        is_warm: Whether the weights start near their end, so that more copies may part, and sooner.
         lanes: How many the last `fit` had. The same number gives the same result on any number of cores.
 
     >>> class Line(keras.Model):
@@ -148,6 +148,8 @@ class Engine:
         first = private.restored_epoch(model) or initial_epoch
         carried = self.totals if initial_step else {}
         trainer = self._trainer(batches, epochs)
+        copies = self.lanes * model.distribute_strategy.num_replicas_in_sync
+        head_start = self.is_warm * HEAD_START // copies**2
         logs: Logs = {}
         batches.start(first * steps + initial_step, ahead=2 * self.lanes)
         with closing(batches), closing(self._schedule), closing(trainer):
@@ -156,7 +158,7 @@ class Engine:
                 model.reset_metrics()
                 listeners.on_epoch_begin(epoch)
                 self._schedule.start((epochs - epoch) * steps - step, epochs * steps)
-                self._fit_epoch(batches, epoch * steps + WARM_STEPS * self.is_warm, step, listeners, trainer)
+                self._fit_epoch(batches, head_start + epoch * steps, step, listeners, trainer)
                 logs = self._logs(self.totals)
                 if validation_data is not None and _is_due(epoch + 1, validation_freq):
                     results = self.evaluate(validation_data, steps=validation_steps, callbacks=listeners)
@@ -198,9 +200,8 @@ class Engine:
         model, runner = self.model, self._runner(training=True)
         self.lanes = self._given_lanes or 1
         if self._given_lanes is None and self._allows_lanes and self.jit_compile:
-            self.lanes = default_lanes(
-                model, runner, batches, epochs, [self._schedule.left, self._schedule.total]
-            )
+            schedule = self._schedule.left, self._schedule.total
+            self.lanes = default_lanes(model, runner, batches, epochs, schedule, self.is_warm)
         if self.lanes > 1:
             return Lanes(runner, model, self.lanes, self._schedule.left)
         return ReplicaMerger(runner, model, self.average_every or 1) if self.merges else Trainer(runner)

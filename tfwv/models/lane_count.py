@@ -19,7 +19,10 @@ from tfwv.threads import thread_count
 
 MOST_LANES = 16
 LEAST_HEIGHT = 16  # whoever asks for fewer steps between callbacks wants them on time
-STACKS_FOR_ONE = 20  # n lanes need n² times as many stacks in a run, or the scores fall
+STACKS_FOR_ONE, WARM_STACKS_FOR_ONE = (
+    20,
+    5,
+)  # n lanes need n² times as many stacks in a run, or the scores fall
 LEAST_WORK_FOR_A_ROW = 4  # in an epoch, since each ends with a merge
 MEMORY_SHARE = 0.25
 # These gather many rows for each word. Two cores run them quicker as one lane than as two.
@@ -27,7 +30,12 @@ HEAVY_LAYERS = HierarchicalSoftmax, SubwordEmbedding
 
 
 def default_lanes(
-    model: keras.Model, runner: StepRunner, batches: Batches, epochs: int, schedule: Iterable[tf.Variable]
+    model: keras.Model,
+    runner: StepRunner,
+    batches: Batches,
+    epochs: int,
+    schedule: Iterable[tf.Variable],
+    is_warm: bool,
 ) -> int:
     """As many as the cores, the length of the run and the memory allow, if they are safe for the model."""
     spec, height, weights = batches.dataset.element_spec, runner.height, model.trainable_weights
@@ -40,7 +48,7 @@ def default_lanes(
         MOST_LANES,
         thread_count() / (2 if is_heavy else 1),
         tf.config.threading.get_intra_op_parallelism_threads() or MOST_LANES,
-        math.sqrt(batches.steps * epochs / height / STACKS_FOR_ONE),
+        math.sqrt(batches.steps * epochs / height / (WARM_STACKS_FOR_ONE if is_warm else STACKS_FOR_ONE)),
         batches.steps / height / WARM_UP,
         batches.steps * sum(sizes) / (LEAST_WORK_FOR_A_ROW * table_rows(weights)),
         MEMORY_SHARE * memory_limit() / sum(4 * math.prod(weight.shape) for weight in weights),

@@ -26,7 +26,7 @@ from tfwv.text import PADDING, UNKNOWN, Vocabulary
 PAIRS_A_BLOCK = 64
 USUAL_BLOCKS = 128
 # Of a start from the SVD. A context's words are longer, since their mean is shorter than they are.
-CENTER_LENGTH, CONTEXT_LENGTH, OUTPUT_LENGTH, LEVEL = 2.5, 4.0, 2.0, 1.3
+CENTER_LENGTH, CONTEXT_LENGTH, OUTPUT_LENGTH, LEVEL = 1.7, 4.0, 1.7, 1.3
 
 
 @keras.saving.register_keras_serializable(package="tfwv")
@@ -71,7 +71,8 @@ class WindowModel(EmbeddingModel):
         )
         self.encoder = encoder
         self._deals = isinstance(self.objective, SampledObjective) and not self.predicts_context
-        if hidden != self.dim or not isinstance(self.objective, Objective):
+        self._has_word_outputs = hidden == self.dim and isinstance(self.objective, Objective)
+        if not self._has_word_outputs:
             self.recipe = self.recipe.changed(output_share=0)  # there are no output vectors to mix in
 
     def _build_encoder(self, encoder: keras.Layer) -> int:
@@ -87,6 +88,10 @@ class WindowModel(EmbeddingModel):
             )
         return shape[2]
 
+    @property
+    def suits_svd(self) -> bool:
+        return self._has_word_outputs and not self.encoder.trainable_weights
+
     def first_values(self, source: Source) -> Assignments:
         """The last dimension is the same in every input, so that the outputs' can stand for their biases."""
         inputs, outputs = window_start(source.material, self.recipe, source.work_dir)
@@ -95,7 +100,7 @@ class WindowModel(EmbeddingModel):
         # The random values stay, for the words and the dimensions that the counts say nothing of.
         table, head = self.embedding.embeddings, self.objective
         values = [(table, inputs + table.numpy())]
-        if isinstance(head, Objective) and head.table.shape == table.shape and not head.table.numpy().any():
+        if self._has_word_outputs and not head.table.numpy().any():
             rows = head.table_for(outputs * OUTPUT_LENGTH)
             rows[:, -1] = 0 if head.use_bias else head.initial_bias() / LEVEL
             values.append((head.table, rows))

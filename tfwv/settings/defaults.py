@@ -18,10 +18,12 @@ _RECIPES: list[tuple[Values, Values]] = [
     ({}, {"usual_batch": 1024, "steps_per_execution": 64, "initializer": "random"}),
     ({}, {"output_share": 0.0, "centered": False, "whitening": 0.0}),
     # These are not settings: they are for `following`.
-    ({}, {"enough_share": 0.7, "enough_subsample": None, "enough_centers": 1_500_000, "extra_epochs": 0}),
+    ({}, {"enough_tokens": 7_500_000, "enough_share": 0.7, "enough_subsample": None}),
+    ({}, {"enough_centers": 1_500_000, "short_corpus": 0}),
     ({"model": "skipgram"}, {"enough_subsample": 1e-3}),
-    ({"objective": "negative"}, {"extra_epochs": 1}),
-    *(({name: True}, {"extra_epochs": 0}) for name in ("subwords", "position_dims", "preset")),
+    ({"objective": "negative"}, {"short_corpus": 10_000_000}),
+    ({"model": "skipgram", "objective": "negative"}, {"short_corpus": 15_000_000}),
+    *(({name: True}, {"short_corpus": 0}) for name in ("subwords", "position_dims", "preset")),
     ({"objective": "hierarchical"}, _COSTLY),
     ({"subwords": True}, _COSTLY),
     # Its n-grams pool what words have seen: keeping more is slower and no better.
@@ -119,9 +121,12 @@ _STARTS: list[tuple[Values, Values]] = [
         (_WORD2VEC | {name: True}, {"initializer": "random"})
         for name in ("is_tiny", "init_from", "preset", "subwords", "position_dims", "unordered")
     ),
-    (_FROM_SVD | {"model": "skipgram"}, {"learning_rate": 0.2, "epochs": 2, "extra_epochs": 0}),
-    (_FROM_SVD | {"model": "skipgram", "objective": "hierarchical"}, {"learning_rate": 0.15, "epochs": 1}),
-    (_FROM_SVD | {"model": "cbow"}, {"learning_rate": 0.3, "epochs": 1, "extra_epochs": 0}),
+    (_FROM_SVD | {"model": "skipgram"}, {"learning_rate": 0.18, "epochs": 2, "short_corpus": 10_000_000}),
+    (
+        _FROM_SVD | {"model": "skipgram", "objective": "hierarchical"},
+        {"learning_rate": 0.15, "epochs": 1, "short_corpus": 0},
+    ),
+    (_FROM_SVD | {"model": "cbow"}, {"learning_rate": 0.3, "epochs": 1, "enough_tokens": 5_500_000}),
 ]
 DEFAULTS = [*_RECIPES, *_STARTS]
 

@@ -9,7 +9,6 @@ from tfwv.settings.defaults import Values, name_of
 from tfwv.settings.fields import WINDOW_MODELS
 
 TINY_CORPUS = 100_000  # tokens, under which a start from the SVD saves no time
-ENOUGH_TOKENS = 7_500_000  # for an epoch to keep
 MOST_EPOCHS = 15
 
 
@@ -25,9 +24,9 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
     """What changes in the `defaults` for a corpus whose words have these `counts`.
 
     Hard subsampling saves time where text is plentiful, and throws away what a smaller corpus or a flatter
-    one needs. So it is eased until an epoch keeps `ENOUGH_TOKENS`, or else both `enough_share` of the text
+    one needs. So it is eased until an epoch keeps `enough_tokens`, or else both `enough_share` of the text
     and what `enough_subsample` would. A run then gets epochs until it has `enough_centers`, and
-    `extra_epochs` if an epoch is short.
+    one extra with fewer tokens than `short_corpus`.
     """
     values, changes = {**defaults, **chosen}, dict[str, Any]()
     model, objective, total = values["model"], name_of(values["objective"]), float(counts.sum())
@@ -48,12 +47,10 @@ def following(defaults: Values, chosen: Values, counts: np.ndarray) -> dict[str,
     if "subsample" not in chosen:
         steps = (float(f"{digit}e{power}") for power in range(-6, 1) for digit in (1, 2, 3, 5, 7))
         usual = kept(values["enough_subsample"]) if values["enough_subsample"] else 0
-        enough = min(ENOUGH_TOKENS, max(values["enough_share"] * total, usual))
+        enough = min(values["enough_tokens"], max(values["enough_share"] * total, usual))
         if kept(subsample) < enough:
             subsample = changes["subsample"] = next(s for s in steps if s > subsample and kept(s) >= enough)
     if model in WINDOW_MODELS:
         epochs = min(math.ceil(values["enough_centers"] / max(kept(subsample), 1)), MOST_EPOCHS)
-        # The common words that easing keeps make up for an epoch of CBOW, but not for one of skip-gram.
-        is_short = kept(values["subsample"] if model == "skipgram" else subsample) < ENOUGH_TOKENS
-        changes["epochs"] = max(epochs, defaults["epochs"] + values["extra_epochs"] * is_short)
+        changes["epochs"] = max(epochs, defaults["epochs"] + (total < values["short_corpus"]))
     return changes

@@ -9,6 +9,7 @@ from tfwv import data, models
 from tfwv.corpus import Corpus
 from tfwv.corpus.counted import counted
 from tfwv.io.paths import StrPath
+from tfwv.models.starting import check_layers
 from tfwv.settings import Settings
 from tfwv.settings.keywords import keywords_of
 from tfwv.text import Vocabulary
@@ -34,6 +35,7 @@ def new_model(
             copy.set_weights(settings[name].get_weights())
     model.chosen = frozenset(chosen) & settings.keys()
     model.compile(average_every=recipe.average_every)
+    check_layers(model)
     return model
 
 

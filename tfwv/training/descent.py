@@ -81,7 +81,7 @@ class Descent:
     def fit(self, checkpoint: Path | None, seconds: float, identity: dict[str, Any]) -> None:
         self.saver = saver = Checkpoints(checkpoint, seconds, identity, self.position)
         dataset, first = new_dataset(self.material, self.recipe, self.work_dir), self.position
-        if self.recipe.initializer == "svd" and first == Position():
+        if self.model.recipe.initializer == "svd" and first == Position():
             self.reporter.say("Starting from an SVD of the co-occurrence counts.")
         progress = _Progress(self.reporter, getattr(self.material, "tokens", 0), first.step)
         with closing(progress), saver.catching_signals():

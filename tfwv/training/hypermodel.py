@@ -80,8 +80,8 @@ class HyperModel(keras_tuner.HyperModel):
 
     def build(self, hp: keras_tuner.HyperParameters) -> EmbeddingModel | None:
         """The compiled model; the SVD has none."""
-        recipe = self._recipe(hp)
-        return None if recipe.model == "svd" else new_model(recipe, (), self.corpus.vocabulary)
+        recipe, chosen = self._recipe(hp), self.trial_settings(hp).given()
+        return None if recipe.model == "svd" else new_model(recipe, chosen, self.corpus.vocabulary)
 
     def fit(
         self, hp: keras_tuner.HyperParameters, model: EmbeddingModel | None, **kwargs: Any

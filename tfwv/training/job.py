@@ -154,6 +154,7 @@ class _Job:
     ) -> None:
         startup.finish_import()
         from tfwv import devices
+        from tfwv.models.starting import OF_THE_START
         from tfwv.training.descent import Descent
 
         # What follows the machine is recorded, so that a resume keeps it. Older checkpoints had 1 of each.
@@ -164,10 +165,8 @@ class _Job:
         self.descent = descent = Descent(
             material, plan.recipe, plan.given.given(), plan.start, self.workers, self.reporter, self.folder
         )
-        share = descent.model.recipe.output_share
-        identity["recipe"] = as_json(
-            plan.recipe.changed(output_share=share, lanes=descent.model.engine.lanes)
-        )
+        of_layers = descent.model.recipe.only("output_share", *OF_THE_START).given()
+        identity["recipe"] = as_json(plan.recipe.changed(**of_layers, lanes=descent.model.engine.lanes))
         if resumes:
             descent.restore(self.checkpoint)
         if self.out is not None:
