@@ -36,10 +36,12 @@ PEERS = {
 #: name: (tfwv's flags, {peer: (target for its time over ours, target for our lead in mean score)})
 CONTESTS = {
     "skipgram": ("", {"gensim skip-gram, tuned": (1, 0), "pWord2Vec": (1, 0), "gensim skip-gram": (7, 0)}),
+    "skipgram-random": ("--initializer random", {"gensim skip-gram": (5, 0)}),
     "fast": ("--preset fast", {"gensim skip-gram": (20, 3), "fastText": (30, -1)}),
     "best": ("--preset best", {"fastText": (2, 5)}),
     "subwords": ("--subwords", {"fastText": (2, 0)}),
     "cbow": ("--model cbow", {"gensim CBOW": (4, 0)}),
+    "cbow-random": ("--model cbow --initializer random", {"gensim CBOW": (3, 0)}),
     "glove": ("--model glove", {"GloVe in C": (15, 2)}),
     "skipgram-hierarchical": ("--objective hierarchical", {"gensim skip-gram, hierarchical": (2.5, 0)}),
     "cbow-hierarchical": ("--model cbow --objective hierarchical", {"gensim CBOW, hierarchical": (2, 0)}),

@@ -3,6 +3,7 @@
 import ast
 import gc
 import inspect
+import time
 import re
 import weakref
 from pathlib import Path
@@ -58,6 +59,17 @@ def test_no_other_file_uses_a_private_name():
         "_keras_mask",
         "_convert_input_args",
     } <= found
+
+
+def test_quick_joins_end_a_wait_early_and_only_meanwhile():
+    def waited():
+        started = time.monotonic()
+        tf.train.Coordinator().wait_for_stop(0.5)
+        return time.monotonic() - started
+
+    with private.quick_joins():
+        quick = waited()
+    assert quick < 0.5 <= waited()
 
 
 def test_every_function_has_a_test():

@@ -3,6 +3,7 @@
 import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import keras
@@ -11,6 +12,7 @@ from keras.src.saving import serialization_lib
 from tensorflow.compiler.tf2xla.python import xla
 from tensorflow.python.framework import ops
 from tensorflow.python.ops import resource_variable_ops
+from tensorflow.python.training.coordinator import Coordinator
 
 
 def require_tensorflow_backend() -> None:
@@ -32,6 +34,17 @@ def optimization_barrier(tensor: tf.Tensor) -> tf.Tensor:
     """`tensor`, in a compiled graph, which XLA may not fuse or fold into what reads it."""
     (result,) = xla.optimization_barrier(tensor)
     return tf.ensure_shape(result, tensor.shape)
+
+
+@contextmanager
+def quick_joins() -> Iterator[None]:
+    """`strategy.run` sleeps a whole second if its replicas' threads end a moment late, as on a busy core."""
+    wait = Coordinator.wait_for_stop
+    Coordinator.wait_for_stop = lambda self, timeout=None: wait(self, timeout and min(timeout, 0.002))
+    try:
+        yield
+    finally:
+        Coordinator.wait_for_stop = wait
 
 
 def host_counter() -> tf.Variable:

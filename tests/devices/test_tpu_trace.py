@@ -13,7 +13,7 @@ from tfwv.models.averaging import ReplicaMerger
 
 pytestmark = pytest.mark.wheels
 
-CORES, WORDS = 2, 5003
+CORES, WORDS = 2, 20_011
 ON_HOST = {"TPUReplicateMetadata", "TPUReplicatedInput", "TPUReplicatedOutput", "TPUCompilationResult"}
 
 
@@ -65,5 +65,11 @@ def test_replicas_that_train_alone_exchange_only_to_merge(strategy):
     model = on_tpu(strategy, "skip-gram", average_every=8)
     assert not exchanged(traced(model))
     assert devices.described(strategy) == "2 TPUs"
-    merge = tf.function(lambda: ReplicaMerger(model, 8).merge(), autograph=False)
-    assert exchanged(merge.get_concrete_function().graph)
+
+    sums = strategy.experimental_distribute_values_from_function(lambda _: tf.zeros(2))
+
+    def merge():
+        merger = ReplicaMerger(model.engine._runner(training=True), model, 8)
+        merger._program(merger._last, sums)
+
+    assert exchanged(tf.function(merge, autograph=False).get_concrete_function().graph)

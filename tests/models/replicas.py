@@ -96,6 +96,11 @@ report["restrained"] = {
 unit = {"constraint": keras.constraints.UnitNorm(axis=1), "average_every": 8}
 report["merged"] = pulled(two, [0, 0], [[2.0, 0.0], [0.0, 1.0]], forgetful, **unit)
 
+with two.scope():
+    still = Rows(RowAdagrad(1e-9), steps_per_execution=2, average_every=6)
+targets = tf.data.Dataset.range(21).map(lambda n: ([0, 1], tf.cast([[n, 1], [1, 1]], tf.float32)))
+report["merged loss"] = still.engine.fit(targets, verbose=0).history["loss"]
+
 report["batches"] = []
 long = tfwv.Corpus.from_tokens([["reda", "redb"] * 300_000], vocabulary=corpus.vocabulary)
 with two.scope():

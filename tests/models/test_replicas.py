@@ -31,6 +31,9 @@ def test_two_mirrored_devices_match_one(pytestconfig):
     np.testing.assert_allclose(np.linalg.norm(rows[0], axis=1), 1, atol=1e-5)
     assert np.min(accumulators) > 0
 
+    # Of 42 examples, one replica has all those with any loss.
+    assert report["merged loss"] == [pytest.approx(sum((n - 1) ** 2 for n in range(21)) / 42, rel=1e-4)]
+
     assert report["batches"] == [1024, 2048]
     first, second = report["draws"]
     assert not set(first) & set(second)

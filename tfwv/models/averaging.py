@@ -1,11 +1,15 @@
 """Merging replicas that have each trained alone for a while."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import keras
+import numpy as np
 import tensorflow as tf
 
 from tfwv import devices
 from tfwv.models.merging import Merge, Trainer, compiled, merged_growth
-from tfwv.models.step_runner import STATIC_SHAPES, StepRunner
+from tfwv.models.step_runner import StepRunner, on_replicas
 
 #: Of each weight, with its accumulators.
 Values = list[tuple[tf.Tensor, tf.Tensor]]
@@ -19,20 +23,32 @@ class ReplicaMerger(Trainer):
         self.interval, self.strategy = interval, model.distribute_strategy
         self.weights = model.trainable_weights
         self.accumulators = [model.optimizer.accumulator(weight) for weight in self.weights]
-        self._program = tf.function(self._on_replicas, autograph=False)
+        self._sums: list[np.ndarray] = []  # of each stack since the last merge, [local replicas, logs]
+        self._program = tf.function(self._merge_everywhere, autograph=False)
         # Tensors, since the chief would send the first values of new variables to every worker.
         self._last = tf.function(self._everywhere, autograph=False)()
+
+    def run(self, stacks: Sequence[tuple[int, Any]]) -> list[dict[str, float]]:
+        """Even the totals wait: exchanging them would hold each replica to the slowest one's pace."""
+        for _, stack in stacks:
+            program, arguments = self.runner.prepared(stack)
+            with devices.explaining_memory(self.strategy):
+                self._sums.append(np.stack(self.strategy.experimental_local_results(program(*arguments))))
+        return []
 
     def is_due(self, steps_apart: int, steps_before: int) -> bool:
         """Merges come sooner at the start, when the replicas would each settle on axes of their own."""
         return steps_apart >= min(self.interval, steps_before)
 
-    def merge(self) -> None:
+    def merge(self) -> list[dict[str, float]]:
+        local, self._sums = iter(np.sum(self._sums, 0)), []
+        sums = self.strategy.experimental_distribute_values_from_function(lambda _: tf.constant(next(local)))
         with devices.explaining_memory(self.strategy):
-            self._last = self._program(self._last)
+            self._last, total = self._program(self._last, sums)
+        return [self.runner.named(total)]
 
     def _everywhere(self) -> Values:
-        return self.strategy.run(self._values)
+        return on_replicas(self.strategy, self._values)
 
     def _values(self) -> Values:
         return [
@@ -40,8 +56,9 @@ class ReplicaMerger(Trainer):
             for weight, sums in zip(self.weights, self.accumulators, strict=True)
         ]
 
-    def _on_replicas(self, last: Values) -> Values:
-        return self.strategy.run(self._merge, (last,), options=STATIC_SHAPES)
+    def _merge_everywhere(self, last: Values, sums: Any) -> tuple[Values, tf.Tensor]:
+        merged = on_replicas(self.strategy, self._merge, last)
+        return merged, self.strategy.reduce("SUM", sums, axis=None)
 
     def _merge(self, last: Values) -> Values:
         context = tf.distribute.get_replica_context()

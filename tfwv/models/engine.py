@@ -222,14 +222,14 @@ class Engine:
                 self._schedule.fit_batch(rows / self.usual_rows(stacks[0][1]))
             self.totals = reduce(add_totals, trainer.run(stacks), self.totals)
             step += sum(count for count, _ in stacks)
+            # Callbacks may save the weights, so they run only when all copies of them agree.
+            if step != batches.steps and not trainer.is_due(step - reported, before + reported):
+                continue
+            self.totals = reduce(add_totals, trainer.merge(), self.totals)
             if not (loss := self.totals.get("loss", 0) / (self.totals["weight"] or 1)) < DIVERGED:
                 raise FloatingPointError(
                     f"Training diverged: the loss is {loss:.3g}. Lower the learning rate."
                 )
-            # Callbacks may save the weights, so they run only when all copies of them agree.
-            if step != batches.steps and not trainer.is_due(step - reported, before + reported):
-                continue
-            trainer.merge()
             reported = step
             listeners.on_train_batch_end(step - 1, self._logs(self.totals))
             if self.model.stop_training:
@@ -256,6 +256,7 @@ class Engine:
                 jit_compile=self.jit_compile,
                 eager=self.model.run_eagerly,
                 communicates=training and self._step.exchanges,
+                alone=training and self.merges,
             )
         return self._runners[training]
 

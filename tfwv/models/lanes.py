@@ -80,9 +80,9 @@ class Lanes(Trainer):
     def is_due(self, steps_apart: int, steps_before: int) -> bool:
         return not self._is_apart or steps_apart >= min(self._interval, steps_before / WARM_UP)
 
-    def merge(self) -> None:
+    def merge(self) -> list[dict[str, float]]:
         if not self._is_apart:
-            return
+            return []
         self._is_apart = False
         self._on_threads(CopiedWeight.merge_all, self._weights)
         for weight in self.model.trainable_weights:
@@ -90,6 +90,7 @@ class Lanes(Trainer):
                 weight.assign(weight.constraint(weight))
         for own, *others, before in self._counters:
             own.assign_add(sum(other - before for other in others))
+        return []
 
     def close(self) -> None:
         self._pool.shutdown()

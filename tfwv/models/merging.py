@@ -22,15 +22,16 @@ class Trainer:
         return 1
 
     def run(self, stacks: Sequence[tuple[int, Any]]) -> list[dict[str, float]]:
-        """The totals of each of `stacks`, which come with their numbers of batches."""
+        """Trains on `stacks`, which come with their numbers of batches. Their totals may wait for `merge`."""
         return [self.runner(stack) for _, stack in stacks]
 
     def is_due(self, steps_apart: int, steps_before: int) -> bool:
         """Whether it is time to `merge`."""
         return True
 
-    def merge(self) -> None:
-        """Brings all that was learned into the model's own weights."""
+    def merge(self) -> list[dict[str, float]]:
+        """Brings all that was learned into the model's own weights, and returns the totals that waited."""
+        return []
 
     def close(self) -> None:
         pass

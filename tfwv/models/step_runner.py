@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfwv import devices
+from tfwv import devices, private
 from tfwv.nn.ops.random_stream import own_share
 
 MAX_LOGS = 32
@@ -14,6 +14,11 @@ STATIC_SHAPES = tf.distribute.RunOptions(experimental_enable_dynamic_batch_size=
 
 def add_totals(totals: dict[str, float], more: dict[str, float]) -> dict[str, float]:
     return {name: totals.get(name, 0.0) + value for name, value in more.items()}
+
+
+def on_replicas(strategy: tf.distribute.Strategy, function: Callable, *args: Any) -> Any:
+    with private.quick_joins():
+        return strategy.run(function, args, options=STATIC_SHAPES)
 
 
 class StepRunner:
@@ -26,6 +31,7 @@ class StepRunner:
         step: Takes one replica's batch, and returns scalars. Those that are not `Means` weigh 1.
         height: The most batches in a stack. Lower stacks are padded, so that one program serves all.
         communicates: Whether replicas exchange data outside XLA. If not, each one's whole loop is compiled.
+        alone: Whether a program returns each replica's own sums, so that none waits for the others.
     """
 
     def __init__(
@@ -37,11 +43,12 @@ class StepRunner:
         jit_compile: bool,
         eager: bool,
         communicates: bool,
+        alone: bool,
     ) -> None:
         self.step, self.strategy, self.height = step, strategy, height
         self.names: list[str] = []  # known once the step has been traced
         self.replicas = strategy.num_replicas_in_sync
-        self.communicates = communicates
+        self.communicates, self.alone = communicates, alone
         compiles = jit_compile and devices.kind(strategy) != "TPU"  # which compiles whatever it runs
         self._compiled_loop = (
             tf.function(self._loop, jit_compile=True, autograph=False) if compiles else self._loop
@@ -89,13 +96,13 @@ class StepRunner:
         return self._programs[key]
 
     def _distribute(self, stack: Any, count: tf.Tensor) -> tf.Tensor:
-        def on_replicas(function: Callable, *args: Any) -> tf.Tensor:
-            sums = self.strategy.run(function, args, options=STATIC_SHAPES)
-            return self.strategy.reduce("SUM", sums, axis=None)
+        def summed(function: Callable, *args: Any) -> tf.Tensor:
+            sums = on_replicas(self.strategy, function, *args)
+            return sums if self.alone else self.strategy.reduce("SUM", sums, axis=None)
 
         if not self.communicates:
-            return on_replicas(self._alone, stack, count)
-        return self._repeat(lambda batch: on_replicas(self._step, batch), stack, count)
+            return summed(self._alone, stack, count)
+        return self._repeat(lambda batch: summed(self._step, batch), stack, count)
 
     def _alone(self, stack: Any, count: tf.Tensor) -> tf.Tensor:
         """A method, since a TPU takes the name of what it runs for a scope, and a lambda's is not valid."""
