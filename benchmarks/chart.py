@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 LABELS = {"tfwv": "skip-gram", "gensim skip-gram, tuned": "gensim, tuned"}
 # Points whose labels would cover a neighbor.
 SHIFTS = {"gensim skip-gram": (0, -14), "tfwv --model glove": (0, -14), "pWord2Vec": (-16, 6)}
-LEFT_OUT = "hierarchical"  # or the labels would crowd each other
+LEFT_OUT = {"hierarchical", "random"}  # or the labels would crowd each other
 
 corpora = json.loads(Path(sys.argv[1]).read_text())
 figure = Figure(figsize=(6 * len(corpora), 4.2), layout="constrained")
@@ -20,7 +20,7 @@ for axes, (corpus, runs) in zip(
         points = {
             name: (run["seconds"], run["mean"])
             for name, run in runs.items()
-            if name.startswith("tfwv") == ours and LEFT_OUT not in name
+            if name.startswith("tfwv") == ours and LEFT_OUT.isdisjoint(name.split())
         }
         axes.scatter(
             *zip(*points.values(), strict=True), c=color, marker=marker, label="tfwv" if ours else "peers"

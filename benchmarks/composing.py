@@ -79,8 +79,8 @@ def on_the_engine(corpus: tfwv.Corpus, encoder: type[keras.Layer] | None = None)
 
 
 def in_stock_keras(corpus: tfwv.Corpus, arrays: bool, jit_compile: bool | str = True) -> tfwv.WordVectors:
-    """With the built-in model's epochs and subsampling."""
-    recipe = CBOW(corpus.vocabulary).recipe
+    """With the epochs and subsampling that the built-in model takes from a random start."""
+    recipe = CBOW(corpus.vocabulary, initializer="random").recipe
     data = windows(corpus, WINDOW, subsample=recipe.subsample, batch_size=BATCH)
     model = (PlainCBOW if arrays else PlainWindowCBOW)(corpus.vocabulary)
     model.compile(tfwv.optimizers.RowAdagrad(), jit_compile=jit_compile)

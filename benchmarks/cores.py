@@ -46,8 +46,8 @@ def speed(corpus: Path, only: tuple[str, ...]) -> None:
 @click.argument("model", type=click.Choice(["SkipGram", "CBOW"]))
 @click.option("--pairs", multiple=True, type=PATH, help="A word-pair file beyond gensim's two.")
 def profile(corpus: Path, model: str, pairs: tuple[Path, ...]) -> None:
-    """Runs on one core, so that each second is one of work. After the first round, which compiles,
-    all that no lane does counts as serial.
+    """Runs on one core, so that each second is one of work. After the first round, all that no lane does
+    counts as serial. The estimate leaves what comes before, compiling and the SVD, as slow as on one core.
     """
     os.sched_setaffinity(0, CORES[:1])
     from tfwv.models.lanes import Lanes

@@ -50,11 +50,10 @@ with tempfile.TemporaryDirectory(dir=".") as scratch:
     header("run", "seconds", "peak GB", "mean", "each set")
     for model in ("skipgram", "cbow"):
         report(f"{model} at a GPU's batch", tfwv(corpus, folder, f"--model {model} --batch-scale 32"))
-    report(
-        "one worker, one core",
-        timed(["taskset", "-c", 0, *train_command(corpus, folder / "run", "")], folder / "run"),
-    )
-    report("two workers, a core each, `--average-every 4096`", two_workers("--average-every 4096"))
+    for flags in ("", "--epochs 12"):
+        command = train_command(corpus, folder / "run", flags)
+        report(f"one worker, one core {flags}", timed(["taskset", "-c", 0, *command], folder / "run"))
+        report(f"two workers, a core each {flags}", two_workers(f"--average-every 4096 {flags}"))
     with (folder / "ten.txt").open("wb") as file:
         file.writelines([corpus.read_bytes() + b"\n"] * 10)
     report("`--preset fast`", tfwv(corpus, folder, "--preset fast"))

@@ -3,8 +3,8 @@
 import ast
 import gc
 import inspect
-import time
 import re
+import time
 import weakref
 from pathlib import Path
 

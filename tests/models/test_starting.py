@@ -48,6 +48,7 @@ def long_run(model):
 def test_before_any_step_it_knows_the_topics_and_predicts_them(corpus, make):
     model = started(make(corpus.vocabulary), windows(corpus).prefetch(1))
     assert topic_purity(model.word_vectors()) == 1
+    assert np.abs(model.embedding.vectors()[:2]).max() <= 1 / 8  # padding and unknown words stay small
     ids = np.array([[corpus.vocabulary.index[word] for word in topic] for topic in TOPICS])
     chances = tf.exp(model.objective(model.embedding(ids[:, 0]))).numpy()[:, ids].sum(-1)
     assert (chances.diagonal() > 0.7 * chances.sum(1)).all()  # chance is 0.2

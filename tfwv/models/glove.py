@@ -24,8 +24,7 @@ from tfwv.text import Vocabulary
 class GloVe(EmbeddingModel):
     """Trains on `tfwv.data.cooccurrences(corpus)`. A word's vector is the mean of its two.
 
-    The first `fit` starts it from an SVD of the dataset's counts, unless its weights have been set. It then
-    needs few epochs, at a low rate. The logged loss estimates, without bias, the mean over all nonzero cells.
+    The logged loss estimates, without bias, the mean over all nonzero cells.
 
     Args:
         vocabulary: The words, such as `corpus.vocabulary`.

@@ -21,7 +21,7 @@ from tfwv.nn.objectives.sampled_objective import SampledObjective
 from tfwv.nn.ops.random_stream import RandomStream
 from tfwv.nn.ops.tensors import materialized, padded, shape_of
 from tfwv.settings.keywords import shows_settings
-from tfwv.text import PADDING, UNKNOWN, Vocabulary
+from tfwv.text import PADDING, START, UNKNOWN, Vocabulary
 
 PAIRS_A_BLOCK = 64
 USUAL_BLOCKS = 128
@@ -96,7 +96,7 @@ class WindowModel(EmbeddingModel):
         """The last dimension is the same in every input, so that the outputs' can stand for their biases."""
         inputs, outputs = window_start(source.material, self.recipe, source.work_dir)
         inputs *= CENTER_LENGTH if self.predicts_context else CONTEXT_LENGTH
-        inputs[:, -1] = LEVEL
+        inputs[START:, -1] = LEVEL
         # The random values stay, for the words and the dimensions that the counts say nothing of.
         table, head = self.embedding.embeddings, self.objective
         values = [(table, inputs + table.numpy())]
