@@ -30,14 +30,15 @@ def main() -> None:
 @main.command()
 @click.argument("corpus", type=PATH)
 @click.option("--only", multiple=True, type=click.Choice(list(MODELS)))
-def speed(corpus: Path, only: tuple[str, ...]) -> None:
+@click.option("--rounds", default=3, help="Of one core and then two. The one with the median ratio is shown.")
+def speed(corpus: Path, only: tuple[str, ...], rounds: int) -> None:
     header(corpus.stem, "one core, s", "two cores, s", "speed")
     with tempfile.TemporaryDirectory(dir=".") as scratch:
         for name in only or MODELS:
             command = train_command(corpus, out := Path(scratch, "run"), MODELS[name])
-            one, two = (
-                timed(["taskset", "-c", ",".join(map(str, CORES[:n])), *command], out).seconds for n in (1, 2)
-            )
+            pinned = [["taskset", "-c", ",".join(map(str, CORES[:n])), *command] for n in (1, 2)]
+            times = [[timed(each, out).seconds for each in pinned] for _ in range(rounds)]
+            one, two = sorted(times, key=lambda pair: pair[0] / pair[1])[rounds // 2]
             row(name, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×")
 
 
