@@ -82,7 +82,7 @@ class Descent:
         self.saver = saver = Checkpoints(checkpoint, seconds, identity, self.position)
         dataset, first = new_dataset(self.material, self.recipe, self.work_dir), self.position
         if self.model.recipe.initializer == "svd" and first == Position():
-            self.reporter.say("Starting from an SVD of the co-occurrence counts.")
+            self.reporter.say("Training starts from an SVD of the co-occurrence counts.")
         progress = _Progress(self.reporter, getattr(self.material, "tokens", 0), first.step)
         with closing(progress), saver.catching_signals():
             self.model.fit(
