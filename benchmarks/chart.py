@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 LABELS = {"tfwv": "skip-gram", "gensim skip-gram, tuned": "gensim, tuned"}
 # Points whose labels would cover a neighbor.
 SHIFTS = {"gensim skip-gram": (0, -14), "tfwv --model glove": (0, -14), "pWord2Vec": (-16, 6)}
+SHIFTS["tfwv --model cbow"] = (-16, -3)
 LEFT_OUT = {"hierarchical", "random"}  # or the labels would crowd each other
 
 corpora = json.loads(Path(sys.argv[1]).read_text())
